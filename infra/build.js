@@ -1,0 +1,20 @@
+// Bundles the sources into dist/. Plain JavaScript, because it runs before anything is compiled.
+import { rmSync } from 'node:fs';
+import { build } from 'esbuild';
+
+const common = { bundle: true, format: 'esm', logLevel: 'warning' };
+
+for (const folder of ['dist/chunks', 'dist/dashboard']) rmSync(folder, { recursive: true, force: true });
+
+await build({
+  ...common,
+  entryPoints: {
+    index: 'shared/index.ts',
+  },
+  outdir: 'dist',
+  chunkNames: 'chunks/[name]-[hash]',
+  platform: 'node',
+  target: 'node20.19',
+  packages: 'external',
+  splitting: true,
+});

@@ -1,0 +1,14 @@
+import { hash } from 'node:crypto';
+
+export const sha256 = (data: string | Uint8Array): Buffer => hash('sha256', data, 'buffer');
+
+export const sha256Hex = (data: string | Uint8Array): string => hash('sha256', data, 'hex');
+
+/** atrib's spelling of a hash: `sha256:` and 64 lowercase hex digits. */
+export const hashRef = (data: string | Uint8Array): string => `sha256:${sha256Hex(data)}`;
+
+export const HASH_REF = /^sha256:[0-9a-f]{64}$/;
+
+export const hashRefBytes = (ref: string): Buffer => Buffer.from(ref.slice('sha256:'.length), 'hex');
+
+export const toHashRef = (digest: Buffer): string => `sha256:${digest.toString('hex')}`;

@@ -1,0 +1,2 @@
+export { TributaryError } from './errors.ts';
+export type { Finding } from './findings.ts';

@@ -1,0 +1,60 @@
+import canonicalize from 'canonicalize';
+import { messageOf, TributaryError } from './errors.ts';
+
+export type JsonObject = { readonly [key: string]: unknown };
+
+export const MAX_JSON_DEPTH = 64;
+
+export const isObject = (value: unknown): value is JsonObject =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+/** RFC 8785 (JCS). Throws on a lone surrogate or a number that JSON cannot hold. */
+export function jcs(value: unknown): string {
+  const text = canonicalize(value);
+  if (text === undefined) throw new TypeError('The value has no JSON form.');
+  return text;
+}
+
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+
+/** Drops a byte order mark and refuses anything but UTF-8. */
+export function decodeUtf8(bytes: Uint8Array): string {
+  try {
+    return utf8.decode(bytes);
+  } catch (cause) {
+    throw new TributaryError('invalid_encoding', 'The text is not valid UTF-8. Save or send it as UTF-8.', { cause });
+  }
+}
+
+/** Parses JSON from outside. The nesting limit is what makes recursion over the result safe. */
+export function parseJson(input: Uint8Array | string): unknown {
+  const text = typeof input === 'string' ? input : decodeUtf8(input);
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch (cause) {
+    throw new TributaryError('invalid_json', `Invalid JSON: ${messageOf(cause)}`, { cause });
+  }
+  if (nestsDeeperThan(value, MAX_JSON_DEPTH)) {
+    throw new TributaryError('json_too_deep', `The JSON nests deeper than the limit of ${MAX_JSON_DEPTH} levels.`);
+  }
+  return value;
+}
+
+export function nestsDeeperThan(value: unknown, levels: number): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  if (levels === 0) return true;
+  for (const member of Array.isArray(value) ? value : Object.values(value)) {
+    if (nestsDeeperThan(member, levels - 1)) return true;
+  }
+  return false;
+}
+
+/** Whether text survives a round trip through UTF-8 and Postgres: no NUL and no lone surrogate. */
+export const isStorable = (text: string): boolean => text.isWellFormed() && !text.includes('\0');
+
+/** Outside text made fit to store and show in a message. Lossy, so never for an identity. */
+export function printable(text: string, maxLength = 500): string {
+  const clipped = text.length > maxLength ? `${text.slice(0, maxLength)}…` : text;
+  return clipped.toWellFormed().replaceAll('\0', '\uFFFD');
+}
