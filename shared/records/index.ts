@@ -1,0 +1,5 @@
+export * from './cross-attestation.ts';
+export * from './gap-node.ts';
+export * from './propagation.ts';
+export * from './record.ts';
+export * from './revocation.ts';
