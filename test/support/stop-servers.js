@@ -1,1 +1,3 @@
-export default async function () {}
+export default async function stopServers() {
+  for (const stop of globalThis.testServerStops.splice(0).reverse()) await stop();
+}

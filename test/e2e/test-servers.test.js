@@ -1,0 +1,23 @@
+import { Redis } from 'ioredis';
+import pg from 'pg';
+import { createDatabase, redisUrl } from '../support/servers.js';
+
+test('each test gets a database of its own', async () => {
+  const databases = [await createDatabase(), await createDatabase()];
+  for (const { url, drop } of databases) {
+    const client = new pg.Client(url);
+    await client.connect();
+    await client.query('CREATE TABLE only_once ()');
+    await client.end();
+    await drop();
+    await expect(new pg.Client(url).connect()).rejects.toThrow('does not exist');
+  }
+});
+
+test('each test gets a Redis database of its own', async () => {
+  const [first, second] = [new Redis(redisUrl()), new Redis(redisUrl())];
+  await first.set('key', 'value');
+  const values = [await first.get('key'), await second.get('key')];
+  await Promise.all([first.quit(), second.quit()]);
+  expect(values).toEqual(['value', null]);
+});
