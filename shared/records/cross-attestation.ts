@@ -1,13 +1,18 @@
-import { canonicalKey, type Signer, verifySignature } from '../ed25519.ts';
+import { canonicalKey, PUBLIC_KEY, type Signer, verifySignature } from '../ed25519.ts';
 import { TributaryError } from '../errors.ts';
 import { hashRef } from '../hash.ts';
 import { jcs } from '../json.ts';
-import { type AtribRecord, EVENT_TYPES, type RecordFields, type SignerEntry, unsignedRecord } from './record.ts';
+import {
+  type AtribRecord,
+  EVENT_TYPES,
+  type RecordFields,
+  SIGNATURE,
+  type SignerEntry,
+  unsignedRecord,
+} from './record.ts';
 
 /** Each signer costs a signature check, and anybody with a log URL can submit a record. */
 export const MAX_SIGNERS = 16;
-
-export const SIGNATURE = /^[A-Za-z0-9_-]{86}$/;
 
 /** Core §1.7.6. Neither flag makes the record invalid. */
 export interface CrossAttestation {
@@ -29,6 +34,7 @@ export function transactionBytes(record: AtribRecord): Buffer {
 export const transactionId = (record: AtribRecord): string => hashRef(transactionBytes(record));
 
 const hasSigned = ({ creator_key, signature }: SignerEntry, bytes: Buffer): boolean =>
+  PUBLIC_KEY.test(creator_key) &&
   SIGNATURE.test(signature) &&
   verifySignature(Buffer.from(signature, 'base64url'), bytes, Buffer.from(creator_key, 'base64url'));
 

@@ -1,3 +1,4 @@
+export * from './admission.ts';
 export * from './cross-attestation.ts';
 export * from './gap-node.ts';
 export * from './propagation.ts';

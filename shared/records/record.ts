@@ -6,6 +6,12 @@ export const SPEC_VERSION = 'atrib/1.0';
 
 export const CONTEXT_ID = /^[0-9a-f]{32}$/;
 
+/**
+ * The last character has four spare bits, which must be zero. Otherwise anybody could respell a signature and log
+ * one call under sixteen record hashes.
+ */
+export const SIGNATURE = /^[A-Za-z0-9_-]{85}[AQgw]$/;
+
 export const EVENT_TYPES = {
   tool_call: 'https://atrib.dev/v1/types/tool_call',
   transaction: 'https://atrib.dev/v1/types/transaction',

@@ -1,0 +1,129 @@
+import { canonicalKey, verifySignature } from '../ed25519.ts';
+import { messageOf } from '../errors.ts';
+import { hashRef } from '../hash.ts';
+import { jcs } from '../json.ts';
+import { type CrossAttestation, crossAttestation, verifiedSigners } from './cross-attestation.ts';
+import { type AtribRecord, EVENT_TYPES, SIGNATURE } from './record.ts';
+import { checkConsistency, checkNotAhead, checkShape, invalidField } from './shape.ts';
+
+/** Well under the limit on JSON, so that a record still parses inside a bundle or a reply. */
+const MAX_RECORD_DEPTH = 32;
+
+/** How far ahead a timestamp may be: for a log (core §2.6.1) and for a verifier (core §1.4.3). */
+const ADMISSION_SKEW_MINUTES = 10;
+const VERIFICATION_SKEW_MINUTES = 5;
+
+export interface PreparedRecord {
+  readonly record: AtribRecord;
+  /** The JCS text of the whole record. */
+  readonly canonical: string;
+  readonly hash: string;
+  readonly signedBytes: Buffer;
+  readonly signature: Buffer;
+  readonly publicKey: Buffer;
+}
+
+/** Refuses what two JSON implementations could read differently, and so hash differently. */
+function checkPortable(value: unknown, field: string, levels: number): void {
+  if (typeof value === 'string') {
+    if (!value.isWellFormed()) throw invalidField(field, 'holds a lone surrogate, which is not valid Unicode');
+  } else if (typeof value === 'number') {
+    if (!(Math.abs(value) <= Number.MAX_SAFE_INTEGER)) {
+      throw invalidField(field, 'holds a number beyond ±(2^53 − 1), which JSON cannot carry exactly. Send it as text');
+    }
+  } else if (typeof value === 'object' && value !== null) {
+    if (levels === 0) throw invalidField(field, `nests deeper than the limit of ${MAX_RECORD_DEPTH} levels`);
+    for (const [key, member] of Object.entries(value)) {
+      checkPortable(key, field, 0);
+      checkPortable(member, field, levels - 1);
+    }
+  }
+}
+
+/** The whole record and its signed form differ in two members, so one pass writes both. */
+function canonicalForms(record: AtribRecord): { canonical: string; signedBytes: Buffer } {
+  let whole = '';
+  let signed = '';
+  for (const field of Object.keys(record).sort()) {
+    const value = record[field];
+    if (value === undefined) continue;
+    checkPortable(field, field, 0);
+    checkPortable(value, field, MAX_RECORD_DEPTH - 1);
+    // JCS writes strings and numbers exactly as JSON.stringify does.
+    const member = `,${JSON.stringify(field)}:${typeof value === 'object' ? jcs(value) : JSON.stringify(value)}`;
+    whole += member;
+    if (field !== 'signature') signed += field === 'signers' ? ',"signers":[]' : member;
+  }
+  return { canonical: `{${whole.slice(1)}}`, signedBytes: Buffer.from(`{${signed.slice(1)}}`) };
+}
+
+function creatorSignature({ signers, signature = '', creator_key }: AtribRecord): string {
+  if (!signers?.length) return signature;
+  const creator = canonicalKey(creator_key);
+  const entry = signers.find((signer) => canonicalKey(signer.creator_key) === creator);
+  if (!entry || !SIGNATURE.test(entry.signature)) {
+    throw invalidField('signers', "must include the signature of the record's own creator_key");
+  }
+  return entry.signature;
+}
+
+/**
+ * Checks all that a log must check except the signature, and throws `invalid_record` naming the field.
+ * The caller must still pass `verifySignature(signature, signedBytes, publicKey)`, which it may do on another thread.
+ */
+export function prepareRecord(value: unknown, nowMs: number): PreparedRecord {
+  checkShape(value);
+  checkConsistency(value);
+  checkNotAhead(value, nowMs, ADMISSION_SKEW_MINUTES);
+  const { canonical, signedBytes } = canonicalForms(value);
+  return {
+    record: value,
+    canonical,
+    hash: hashRef(canonical),
+    signedBytes,
+    signature: Buffer.from(creatorSignature(value), 'base64url'),
+    publicKey: Buffer.from(value.creator_key, 'base64url'),
+  };
+}
+
+export interface VerifyRecordOptions {
+  /** Milliseconds since 1970. Without it, a timestamp in the future is not looked for. */
+  readonly now?: number;
+  readonly trusted_keys?: readonly string[];
+}
+
+export interface RecordVerdict {
+  readonly valid: boolean;
+  /** Whether the record's own `creator_key` signed it. */
+  readonly signature_ok: boolean;
+  /** Why it is not valid. */
+  readonly reason?: string;
+  /** Absent when the value is too malformed to hash. */
+  readonly record_hash?: string;
+  /** For transactions. Too few signers is a flag, and leaves the record valid. */
+  readonly cross_attestation?: CrossAttestation;
+}
+
+/** The whole check of one record (core §1.4.3, §1.7.6). Never throws on bad input. */
+export function verifyRecord(value: unknown, { now, trusted_keys }: VerifyRecordOptions = {}): RecordVerdict {
+  const found: { signature_ok: boolean; record_hash?: string; cross_attestation?: CrossAttestation } = {
+    signature_ok: false,
+  };
+  try {
+    checkShape(value);
+    const { canonical, signedBytes } = canonicalForms(value);
+    found.record_hash = hashRef(canonical);
+    if (value.event_type === EVENT_TYPES.transaction) {
+      const count = value.signers?.length ?? 0;
+      found.cross_attestation = crossAttestation(verifiedSigners([value]), { count, trusted: trusted_keys });
+    }
+    const signature = Buffer.from(creatorSignature(value), 'base64url');
+    found.signature_ok = verifySignature(signature, signedBytes, Buffer.from(value.creator_key, 'base64url'));
+    if (!found.signature_ok) throw invalidField('signature', 'does not verify under creator_key');
+    checkConsistency(value);
+    if (now !== undefined) checkNotAhead(value, now, VERIFICATION_SKEW_MINUTES);
+    return { valid: true, ...found };
+  } catch (error) {
+    return { valid: false, ...found, reason: messageOf(error) };
+  }
+}
