@@ -1,16 +1,12 @@
 import { Redis } from 'ioredis';
-import pg from 'pg';
-import { createDatabase, redisUrl } from '../support/servers.js';
+import { createDatabase, query, redisUrl } from '../support/servers.js';
 
 test('each test gets a database of its own', async () => {
   const databases = [await createDatabase(), await createDatabase()];
   for (const { url, drop } of databases) {
-    const client = new pg.Client(url);
-    await client.connect();
-    await client.query('CREATE TABLE only_once ()');
-    await client.end();
+    await query(url, 'CREATE TABLE only_once ()');
     await drop();
-    await expect(new pg.Client(url).connect()).rejects.toThrow('does not exist');
+    await expect(query(url, 'SELECT')).rejects.toThrow('does not exist');
   }
 });
 

@@ -15,7 +15,8 @@ function findProgram(names, otherPlaces = []) {
   const folders = [...(process.env.PATH ?? '').split(delimiter).filter(Boolean), TOOLS];
   const paths = names.flatMap((name) => folders.map((folder) => join(folder, name)));
   const path = [...paths, ...otherPlaces].find(existsSync);
-  if (!path) throw new Error(`${names[0]} is not installed. Run "sh infra/setup.sh test".`);
+  if (!path)
+    throw new Error(`${names[0]} is not installed. Run "sh infra/setup.sh test", which installs it or says how.`);
   return path;
 }
 
@@ -92,15 +93,18 @@ function published(name) {
   return process.env[name];
 }
 
-async function administer(statement) {
-  const client = new pg.Client(published('TRIBUTARY_TEST_POSTGRES_URL'));
+/** Runs SQL on a connection of its own, and returns the rows. */
+export async function query(url, statement) {
+  const client = new pg.Client(url);
   await client.connect();
   try {
-    await client.query(statement);
+    return (await client.query(statement)).rows;
   } finally {
     await client.end();
   }
 }
+
+const administer = (statement) => query(published('TRIBUTARY_TEST_POSTGRES_URL'), statement);
 
 /** A new, empty database on the test run's PostgreSQL. */
 export async function createDatabase() {
