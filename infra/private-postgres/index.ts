@@ -12,7 +12,7 @@ import { PATIENCE_MS, POLL_MS, readPidFile, type ServerOptions, superviseServer,
 import { addressOf } from './socket.ts';
 import { syncFolder } from './sync-folder.ts';
 
-export { findProgram } from './programs.ts';
+export { findServerFolder } from './programs.ts';
 export { defaultDataDir, readPrivateSecrets, type Secrets } from './secrets.ts';
 
 export interface PrivateConnection {

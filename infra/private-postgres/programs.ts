@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { TributaryError } from '../../shared/errors.ts';
 
 /** The oldest major version that BullMQ's Postgres backend runs on. */
-export const MINIMUM_MAJOR = 13;
+const MINIMUM_MAJOR = 13;
 
 /** Where Debian, Red Hat, Alpine, Homebrew and Postgres.app keep each version, away from the PATH. */
 const VERSIONED_FOLDERS = [
@@ -46,12 +46,6 @@ function searchPath(): string[] {
   let root = dirname(fileURLToPath(import.meta.url));
   while (!existsSync(join(root, 'package.json')) && root !== dirname(root)) root = dirname(root);
   return [...(process.env.PATH ?? '').split(delimiter).filter(Boolean), join(root, '.tools/bin')];
-}
-
-export function findProgram(name: string): string | undefined {
-  return searchPath()
-    .map((folder) => resolve(folder, name))
-    .find(isProgram);
 }
 
 function postgresFolders(): string[] {
