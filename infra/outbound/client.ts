@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { Agent } from 'undici';
 import { TributaryError } from '../../shared/errors.ts';
 import { guardedConnector } from './connector.ts';
@@ -21,8 +22,11 @@ export interface Outbound {
 /** The one way out to addresses that users choose. */
 export function createOutbound({ allowTargets }: { readonly allowTargets: readonly string[] }): Outbound {
   const allowList = parseAllowTargets(allowTargets);
+  // undici cannot close a socket that is still connecting, and such a socket would keep the process alive.
+  const closing = new AbortController();
+  setMaxListeners(0, closing.signal);
   // Each origin has its own pool, with no cap, so no request waits behind another. Callers bound their concurrency.
-  const agent = new Agent({ connect: guardedConnector(allowList), headersTimeout: 0, bodyTimeout: 0 });
+  const agent = new Agent({ connect: guardedConnector(allowList, closing.signal), headersTimeout: 0, bodyTimeout: 0 });
 
   const request: Outbound['request'] = (url, options = {}) =>
     new Promise((resolve, reject) => {
@@ -39,7 +43,11 @@ export function createOutbound({ allowTargets }: { readonly allowTargets: readon
     request,
     fetch: (input, init) => fetchThrough(request, input, init),
     checkUrl: (url) => checkTarget(url, allowList),
-    close: () => agent.destroy(),
+    async close() {
+      const destroyed = agent.destroy();
+      closing.abort();
+      await destroyed;
+    },
   };
 }
 

@@ -11,7 +11,7 @@ const ABANDON_CONNECT_MS = 30_000;
  * Opens sockets to permitted addresses only. A name is judged inside the socket's own lookup, so there is no second
  * resolution that could answer differently.
  */
-export function guardedConnector(allowList: AllowList): buildConnector.connector {
+export function guardedConnector(allowList: AllowList, closing: AbortSignal): buildConnector.connector {
   // Lookups share a few threads. One at a time per name keeps a name that hangs from taking them all.
   const resolving = new Map<string, Promise<LookupAddress[]>>();
   function resolve(host: string, { hints }: LookupOptions): Promise<LookupAddress[]> {
@@ -36,7 +36,12 @@ export function guardedConnector(allowList: AllowList): buildConnector.connector
       );
     };
     // With autoSelectFamily, Node always asks the lookup for a list.
-    return buildConnector({ lookup: permittedOnly, autoSelectFamily: true, timeout: ABANDON_CONNECT_MS });
+    return buildConnector({
+      lookup: permittedOnly,
+      autoSelectFamily: true,
+      timeout: ABANDON_CONNECT_MS,
+      signal: closing,
+    });
   }
   const secure = connectorFor('https:');
   const plain = connectorFor('http:');

@@ -2,7 +2,8 @@ import type { JWK } from 'jose';
 import { LRUCache } from 'lru-cache';
 import { TributaryError } from '../../shared/errors.ts';
 import { isObject, parseJson } from '../../shared/json.ts';
-import type { ProfileKeys } from '../../shared/webhooks/index.ts';
+import { answersTo } from '../../shared/webhooks/public-keys.ts';
+import type { ProfileKeys } from '../../shared/webhooks/verification.ts';
 import type { Outbound } from './client.ts';
 
 const FRESH_MS = 5 * 60_000;
@@ -59,8 +60,7 @@ export function createProfileKeys(outbound: Pick<Outbound, 'request'>, clock = (
   };
 }
 
-const hasKey = ({ keys = [] }: Profile, kid?: string) =>
-  keys.some((key) => kid === undefined || key.kid === undefined || key.kid === kid);
+const hasKey = ({ keys = [] }: Profile, kid?: string) => keys.some((key) => answersTo(key, kid));
 
 async function fetchKeys(outbound: Pick<Outbound, 'request'>, url: string): Promise<JWK[]> {
   const { status, body } = await outbound.request(url, {

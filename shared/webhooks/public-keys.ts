@@ -57,6 +57,10 @@ export const publicJwkSchema = z
 
 const MAX_CANDIDATES = 20;
 
+/** Where either side has no `kid`, the key is worth trying. */
+export const answersTo = (jwk: JWK, kid?: string): boolean =>
+  kid === undefined || jwk.kid === undefined || jwk.kid === kid;
+
 /**
  * The keys that a signature naming `kid` may be from. They come from the merchant's scheme alone: a URL or key in the
  * request (`UCP-Agent`, `jku`, `jwk`) is the claim of someone not yet authenticated.
@@ -75,7 +79,7 @@ export async function findKeys(
     }
   }
 
-  const named = known.filter((jwk) => kid === undefined || jwk.kid === undefined || jwk.kid === kid);
+  const named = known.filter((jwk) => answersTo(jwk, kid));
   const place = profile_url === undefined ? "the merchant's pinned keys" : "the merchant's profile";
   const wanted = kid === undefined ? 'key' : `key with kid ${quoted(kid)}`;
   if (named.length === 0) return refuse('key_not_found', `There is no ${wanted} in ${place}.`);
