@@ -1,0 +1,3 @@
+export { buildGraph, type Graph, type GraphEdge, type GraphInput } from './build-graph.ts';
+export type { EdgeType } from './edges.ts';
+export { graphNodes, type GraphNode } from './nodes.ts';

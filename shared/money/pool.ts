@@ -1,0 +1,61 @@
+import { UNSIGNED, type Distribution } from '../calculation/distribution.ts';
+import { TributaryError } from '../errors.ts';
+
+export interface Split {
+  /** Sorted by key, with no zero amounts. */
+  readonly payouts: { readonly creator_key: string; readonly amount: bigint }[];
+  /** What stays with the merchant. With the payouts it adds up to the pool. */
+  readonly retained: bigint;
+}
+
+/** A share as its JSON text reads, so that 0.29 is 29 hundredths and not the double just below. */
+function decimalOf(share: number): { digits: bigint; places: number } {
+  // The slack is for a sole creator's share, which another implementation may round to just over 1.
+  if (!(share >= 0 && share <= 1 + 1e-9)) {
+    throw new TributaryError('invalid_share', `A share must be a number from 0 to 1, not ${share}.`);
+  }
+  const text = share.toExponential();
+  const exponentAt = text.indexOf('e');
+  const fraction = text.slice(2, exponentAt);
+  return { digits: BigInt(text.charAt(0) + fraction), places: fraction.length - Number(text.slice(exponentAt + 1)) };
+}
+
+const powersOfTen: bigint[] = [];
+const tenTo = (power: number): bigint => (powersOfTen[power] ??= 10n ** BigInt(power));
+
+/** `floor(net × share)` in exact decimal arithmetic. Refunds beyond the amount leave an empty pool, never a debt. */
+export function poolOf(net: bigint, share: number): bigint {
+  const { digits, places } = decimalOf(share);
+  const pool = (net * digits) / tenTo(places);
+  return net <= 0n ? 0n : pool < net ? pool : net;
+}
+
+/** Largest remainder, ties by key order. Shares count relative to their sum, which is 1 only up to rounding. */
+export function splitPool(pool: bigint, distribution: Distribution): Split {
+  if (pool < 0n) throw new TributaryError('invalid_pool', `A pool cannot be negative, and this one is ${pool}.`);
+  const shares = Object.keys(distribution)
+    .sort()
+    .map((key) => ({ key, decimal: decimalOf(distribution[key]!) }));
+  const places = shares.reduce((most, { decimal }) => Math.max(most, decimal.places), 0);
+  const weights = shares.map(({ decimal }) => decimal.digits * tenTo(places - decimal.places));
+  const total = weights.reduce((sum, weight) => sum + weight, 0n);
+  if (total === 0n) return { payouts: [], retained: pool };
+
+  let spare = pool;
+  const parts = shares.map(({ key }, index) => {
+    const exact = pool * weights[index]!;
+    const amount = exact / total;
+    spare -= amount;
+    return { key, amount, remainder: exact - amount * total };
+  });
+  // The sort is stable, so equal remainders stay in key order.
+  const byRemainder = parts.toSorted((a, b) => (a.remainder > b.remainder ? -1 : a.remainder < b.remainder ? 1 : 0));
+  for (const part of byRemainder.slice(0, Number(spare))) part.amount += 1n;
+
+  return {
+    payouts: parts
+      .filter(({ key, amount }) => amount > 0n && key !== UNSIGNED)
+      .map(({ key, amount }) => ({ creator_key: key, amount })),
+    retained: parts.find(({ key }) => key === UNSIGNED)?.amount ?? 0n,
+  };
+}
