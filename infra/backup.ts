@@ -2,7 +2,7 @@
 import { spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdtemp, open, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { mkdtemp, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
@@ -13,6 +13,13 @@ import { findPostgresPrograms, howToInstall, type Installed } from './private-po
 import { syncFolder } from './private-postgres/sync-folder.ts';
 
 const CONNECT_TIMEOUT_SECONDS = 10;
+
+/** What pg_restore says, and what it means. */
+const RESTORE_FAILURES = [
+  ['did not find magic string', 'it is not a Tributary backup. If it was compressed, unpack it first.'],
+  ['could not read from input file: end of file', 'the file was cut short. Nothing was changed.'],
+  ['unrecognized configuration parameter', 'the server is older than pg_restore. Restore to a server at least as new.'],
+] as const;
 
 async function inspect(url: string): Promise<{ major: number; hasTables: boolean }> {
   const client = new pg.Client({ connectionString: url, connectionTimeoutMillis: CONNECT_TIMEOUT_SECONDS * 1000 });
@@ -61,7 +68,7 @@ async function tlsEnvironment(ssl: boolean | ConnectionOptions, scratch: string)
 }
 
 /** The connection goes in the environment, since any local user can read a command line. */
-async function run(program: Installed, args: string[], url: string, stdout: number | 'ignore' = 'ignore') {
+async function run(program: Installed, args: string[], url: string): Promise<void> {
   const { host, port, user, password, database, ssl } = new pg.Client(url);
   const scratch = await mkdtemp(join(tmpdir(), 'tributary-'));
   try {
@@ -79,8 +86,8 @@ async function run(program: Installed, args: string[], url: string, stdout: numb
       PGHOSTADDR: undefined,
       LC_ALL: 'C',
     };
-    const child = spawn(program.path, ['--no-password', ...args], { env, stdio: ['ignore', stdout, 'pipe'] });
-    const [errors] = await Promise.all([text(child.stderr!), once(child, 'close')]);
+    const child = spawn(program.path, ['--no-password', ...args], { env, stdio: ['ignore', 'ignore', 'pipe'] });
+    const [errors] = await Promise.all([text(child.stderr), once(child, 'close')]);
     if (child.exitCode !== 0) throw new Error(errors.trim() || `${program.path} was ended by ${child.signalCode}`);
   } finally {
     await rm(scratch, { recursive: true, force: true });
@@ -94,14 +101,17 @@ export async function backupDatabase(url: string, file: string): Promise<void> {
     const existing = await stat(file).catch(() => undefined);
     if (existing && !existing.isFile()) throw new Error('it is not a regular file. Name the file to write.');
     const [program] = programsFor('pg_dump', (await inspect(url)).major);
-    const output = await open(draft, 'wx', 0o600);
+    // pg_dump keeps the mode of a file that exists, and flushes it to disk before it exits.
+    await writeFile(draft, '', { flag: 'wx', mode: 0o600 });
     try {
-      await run(program, ['--format=custom', '--schema=public', '--no-owner', '--no-privileges'], url, output.fd);
-      await output.sync();
+      await run(
+        program,
+        ['--format=custom', '--schema=public', '--no-owner', '--no-privileges', `--file=${draft}`],
+        url,
+      );
       await rename(draft, file);
       syncFolder(dirname(file));
     } finally {
-      await output.close();
       await rm(draft, { force: true });
     }
   } catch (cause) {
@@ -113,7 +123,7 @@ export async function backupDatabase(url: string, file: string): Promise<void> {
 async function firstThatReads(programs: Installed[], file: string, url: string): Promise<Installed> {
   for (const program of programs) {
     try {
-      await run(program, ['--list', file], url);
+      await run(program, ['--format=custom', '--list', file], url);
       return program;
     } catch (error) {
       if (!messageOf(error).includes('unsupported version')) throw error;
@@ -138,12 +148,10 @@ export async function restoreDatabase(url: string, file: string): Promise<void> 
     const program = await firstThatReads(programsFor('pg_restore', major), resolve(file), url);
     // An empty --dbname means "connect, as the environment says". Naming the schema skips creating it.
     const args = ['--dbname=', '--schema=public', '--single-transaction', '--no-owner', '--no-privileges'];
-    await run(program, [...args, resolve(file)], url).catch((error: unknown) => {
-      if (!messageOf(error).includes('unrecognized configuration parameter')) throw error;
-      throw new Error(`pg_restore ${program.major} cannot load it into PostgreSQL ${major}. Use a server as new.`);
-    });
+    await run(program, [...args, resolve(file)], url);
   } catch (cause) {
     if (cause instanceof TributaryError) throw cause;
-    throw new TributaryError('restore_failed', `Cannot restore ${file}: ${messageOf(cause)}`, { cause });
+    const reason = RESTORE_FAILURES.find(([symptom]) => messageOf(cause).includes(symptom))?.[1] ?? messageOf(cause);
+    throw new TributaryError('restore_failed', `Cannot restore ${file}: ${reason}`, { cause });
   }
 }

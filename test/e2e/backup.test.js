@@ -63,9 +63,9 @@ test('a database that has tables is refused', async () => {
 });
 
 test.each([
-  ['cut short', (bytes) => bytes.subarray(0, -2000), /end of file/],
-  ['that is empty', () => '', /too short/],
-  ['of another kind', () => 'order,amount\n'.repeat(100), /valid archive/],
+  ['cut short', (bytes) => bytes.subarray(0, -2000), /cut short/],
+  ['that is empty', () => '', /cut short/],
+  ['of another kind', () => 'order,amount\n'.repeat(100), /not a Tributary backup/],
 ])('a file %s restores nothing', async (_, damage, reason) => {
   const damaged = join(folder, 'damaged.dump');
   writeFileSync(damaged, damage(readFileSync(file)));
@@ -75,11 +75,13 @@ test.each([
 
 test('a backup that fails leaves the earlier one, and its password was on no command line', async () => {
   const before = readFileSync(file);
-  standInForPgDump('99.0', 'echo half; echo "arguments: $*; password: $PGPASSWORD" >&2; exit 1');
+  const writeHalf = 'for last; do :; done; echo half >"${last#--file=}"';
+  standInForPgDump('99.0', `${writeHalf}; echo "arguments: $*; password: $PGPASSWORD" >&2; exit 1`);
 
   const error = await backupDatabase(source.url.replace('@', ':p%40ss@'), file).catch((thrown) => thrown);
   expect(error.code).toBe('backup_failed');
-  expect(error.message).toMatch(/arguments: (--[a-z=-]+ ?)+; password: p@ss$/);
+  expect(error.message).toMatch(/arguments: --.+; password: p@ss$/);
+  expect(error.message).not.toMatch(/p(@|%40)ss.*; password/);
   expect(readFileSync(file).equals(before)).toBe(true);
   expect(readdirSync(folder).filter((name) => name.endsWith('.partial'))).toEqual([]);
 });
