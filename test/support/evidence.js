@@ -1,0 +1,271 @@
+// An issuer, wallet, agent and merchant of our own, for building AP2 and Verifiable Intent evidence.
+//
+//   const issuer = createIssuer();
+//   const bundle = issuer.autonomous({ amount: 4999, currency: 'EUR', now });
+//   verifyAp2ViEvidence(bundle, { nowSeconds: now, ...issuer.trust });
+//
+// `edit` breaks one thing. Each hook changes its part in place before that part is hashed or signed:
+//   claims: cart, openCheckout, openPayment, closedCheckout, closedPayment
+//   tokens, as { header, payload, key, disclosures }: l1, l2, l3Checkout, l3Payment, checkoutRoot, checkoutLeaf,
+//     paymentRoot, paymentLeaf, checkoutReceipt, paymentReceipt
+import { generateKeyPairSync, hash, randomBytes, randomUUID, sign } from 'node:crypto';
+
+export const MERCHANT = { id: 'merchant-1', name: 'Trail Shop', website: 'https://shop.example' };
+export const INSTRUMENT = { id: 'card-1', type: 'card', description: 'Card ending in 4242' };
+export const PAYMENT_ISSUER = 'https://psp.example';
+const OTHER_MERCHANT = { id: 'merchant-2', name: 'Road Shop', website: 'https://road.example' };
+const P256_ORDER = 0xffffffff00000000ffffffffffffffffbce6faada7179e84f3b9cac2fc632551n;
+
+export const digest = (text) => hash('sha256', text, 'base64url');
+export const encode = (value) => Buffer.from(JSON.stringify(value)).toString('base64url');
+export const disclose = (...nameAndValue) => encode([randomBytes(16).toString('base64url'), ...nameAndValue]);
+export const placeholder = (disclosure) => ({ '...': digest(disclosure) });
+
+export function createKey(kid) {
+  // Generated as a JWK because exporting a fresh KeyObject can deadlock with garbage collection in Node 20.
+  const { privateKey, publicKey } = generateKeyPairSync('ec', {
+    namedCurve: 'P-256',
+    publicKeyEncoding: { format: 'jwk' },
+  });
+  return { privateKey, jwk: { ...publicKey, ...(kid && { kid }) } };
+}
+
+export function signJwt({ header, payload, key }) {
+  const input = `${encode(header)}.${encode(payload)}`;
+  const signature = sign('sha256', Buffer.from(input), { key: key.privateKey, dsaEncoding: 'ieee-p1363' });
+  return `${input}.${signature.toString('base64url')}`;
+}
+
+/** The same JWT or SD-JWT under the other valid form of its ECDSA signature, (r, n − s). */
+export function malleate(token) {
+  return token.replace(/^([^.]+\.[^.]+\.)([\w-]+)/, (_match, input, encoded) => {
+    const signature = Buffer.from(encoded, 'base64url');
+    const s = P256_ORDER - BigInt(`0x${signature.toString('hex', 32)}`);
+    signature.write(s.toString(16).padStart(64, '0'), 32, 'hex');
+    return input + signature.toString('base64url');
+  });
+}
+
+const present = (jwt, disclosures) => [jwt, ...disclosures, ''].join('~');
+const jwtOf = (sdJwt) => sdJwt.split('~')[0];
+
+/**
+ * Each builder returns a bundle, without trust roots, for a new purchase. Its options are `amount` (minor units),
+ * `currency`, `now` (seconds), `orderId`, `paymentId`, `receipts` ('jwt', 'decoded' or false), `edit`, and `userKey`
+ * and `agentKey`, which are fresh unless given.
+ */
+export function createIssuer() {
+  const keys = { issuer: createKey('issuer-1'), merchant: createKey('receipts-1'), psp: createKey('receipts-1') };
+  const builder = (build) => (options) => build(new Order(keys, options));
+  return {
+    keys,
+    trust: {
+      trustedIssuerKeys: [keys.issuer.jwk],
+      receiptJwtIssuers: [
+        { issuer: MERCHANT.website, jwks: { keys: [keys.merchant.jwk] } },
+        { issuer: PAYMENT_ISSUER, jwks: { keys: [keys.psp.jwk] } },
+      ],
+    },
+    immediate: builder(immediate),
+    autonomous: builder(autonomous),
+    ap2Chains: builder(ap2Chains),
+    receiptsOnly: builder((order) => ({ ap2: order.receipts(order.closedDisclosures()) })),
+  };
+}
+
+class Order {
+  constructor(keys, options = {}) {
+    this.keys = keys;
+    this.amount = Number(options.amount ?? 27_999);
+    this.currency = options.currency ?? 'USD';
+    this.now = options.now ?? Math.floor(Date.now() / 1000);
+    this.orderId = options.orderId ?? `order-${randomUUID()}`;
+    this.paymentId = options.paymentId ?? `payment-${randomUUID()}`;
+    this.receiptForm = options.receipts ?? 'jwt';
+    this.hooks = options.edit ?? {};
+    this.userKey = options.userKey ?? createKey();
+    this.agentKey = options.agentKey ?? createKey('agent-1');
+  }
+
+  edit(name, part) {
+    this.hooks[name]?.(part);
+    return part;
+  }
+
+  sdJwt(name, { typ, kid, key, disclosures }, claims) {
+    const payload = { ...claims, _sd_alg: 'sha-256' };
+    const draft = this.edit(name, { header: { alg: 'ES256', typ, kid }, payload, key, disclosures });
+    return present(signJwt(draft), draft.disclosures);
+  }
+
+  closedMandates() {
+    const cart = this.edit('cart', {
+      id: this.orderId,
+      merchant: { ...MERCHANT },
+      line_items: [{ id: 'line-1', item: { id: 'boots', title: 'Boots', price: this.amount }, quantity: 1 }],
+      currency: this.currency,
+    });
+    const jwt = signJwt({ header: { alg: 'ES256', typ: 'JWT' }, payload: cart, key: this.keys.merchant });
+    return {
+      checkout: this.edit('closedCheckout', {
+        vct: 'mandate.checkout.1',
+        checkout_jwt: jwt,
+        checkout_hash: digest(jwt),
+      }),
+      payment: this.edit('closedPayment', {
+        vct: 'mandate.payment.1',
+        transaction_id: digest(jwt),
+        payee: { ...MERCHANT },
+        payment_amount: { amount: this.amount, currency: this.currency },
+        payment_instrument: { ...INSTRUMENT },
+      }),
+    };
+  }
+
+  closedDisclosures() {
+    const { checkout, payment } = this.closedMandates();
+    return { checkout: disclose(checkout), payment: disclose(payment) };
+  }
+
+  openCheckout(prefix, merchants, items) {
+    return this.edit('openCheckout', {
+      vct: 'mandate.checkout.open.1',
+      cnf: { jwk: this.agentKey.jwk },
+      constraints: [
+        { type: `${prefix}checkout.allowed_merchants`, allowed: merchants.map(placeholder) },
+        {
+          type: `${prefix}checkout.line_items`,
+          items: [{ id: 'need-1', acceptable_items: items.map(placeholder), quantity: 1 }],
+        },
+      ],
+    });
+  }
+
+  openPayment(prefix, merchants, checkoutReference) {
+    return this.edit('openPayment', {
+      vct: 'mandate.payment.open.1',
+      cnf: { jwk: this.agentKey.jwk },
+      constraints: [
+        { type: `${prefix}payment.amount_range`, currency: this.currency, min: 0, max: this.amount },
+        { type: `${prefix}payment.allowed_payees`, allowed: merchants.map(placeholder) },
+        { type: `${prefix}payment.reference`, conditional_transaction_id: checkoutReference },
+      ],
+      payment_instrument: { ...INSTRUMENT },
+    });
+  }
+
+  /** The `ap2` fields of both receipts, for these forms of the closed mandates. */
+  receipts({ checkout, payment }) {
+    if (!this.receiptForm) return {};
+    const receipt = (name, key, mandate, claims) => {
+      const payload = { status: 'Success', iat: this.now, reference: digest(mandate), error: null, ...claims };
+      const draft = this.edit(name, { header: { alg: 'ES256', typ: 'JWT', kid: key.jwk.kid }, payload, key });
+      return this.receiptForm === 'jwt' ? { [`${name}Jwt`]: signJwt(draft) } : { [name]: draft.payload };
+    };
+    return {
+      closedCheckoutMandate: checkout,
+      closedPaymentMandate: payment,
+      ...receipt('checkoutReceipt', this.keys.merchant, checkout, { iss: MERCHANT.website, order_id: this.orderId }),
+      ...receipt('paymentReceipt', this.keys.psp, payment, {
+        iss: PAYMENT_ISSUER,
+        payment_id: this.paymentId,
+        psp_confirmation_id: `psp-${this.paymentId}`,
+        network_confirmation_id: `network-${this.paymentId}`,
+      }),
+    };
+  }
+
+  /** L1, and an L2 that lists every disclosure in `_sd` as the VI library does. */
+  userLayers(typ, mandates, nested) {
+    const { now, keys, userKey } = this;
+    const email = disclose('email', 'buyer@example.com');
+    const l1 = this.sdJwt(
+      'l1',
+      { typ: 'sd+jwt', kid: keys.issuer.jwk.kid, key: keys.issuer, disclosures: [email] },
+      {
+        iss: 'https://issuer.example',
+        vct: 'https://issuer.example/card',
+        iat: now,
+        exp: now + 86_400,
+        cnf: { jwk: userKey.jwk },
+        card_id: INSTRUMENT.id,
+        _sd: [digest(email)],
+      },
+    );
+    const disclosures = [...nested, ...mandates];
+    const l2 = this.sdJwt(
+      'l2',
+      { typ, kid: 'user-1', key: userKey, disclosures },
+      { ...this.keyBinding(l1, mandates), exp: now + 900, _sd: disclosures.map(digest) },
+    );
+    return [
+      { layer: 'L1', sdJwt: l1 },
+      { layer: 'L2', sdJwt: l2 },
+    ];
+  }
+
+  keyBinding(parent, delegated) {
+    const claims = { nonce: randomUUID(), aud: 'https://verifier.example', iat: this.now, sd_hash: digest(parent) };
+    return { ...claims, delegate_payload: delegated.map(placeholder) };
+  }
+}
+
+function immediate(order) {
+  const closed = order.closedDisclosures();
+  const credentials = order.userLayers('kb-sd-jwt', [closed.checkout, closed.payment], []);
+  return { ap2: order.receipts(closed), vi: { credentials } };
+}
+
+/** The disclosures that a mandate still refers to after its hook has run. */
+const usedBy = (mandate, disclosures) => disclosures.filter((text) => JSON.stringify(mandate).includes(digest(text)));
+const discloseItems = () => ['boots', 'sandals'].map((id) => disclose({ id, title: `Trail ${id}` }));
+
+function autonomous(order) {
+  const merchants = [disclose(MERCHANT), disclose(OTHER_MERCHANT)];
+  const items = discloseItems();
+  const openCheckout = disclose(order.openCheckout('mandate.', merchants, items));
+  const openPayment = disclose(order.openPayment('mandate.', merchants, digest(openCheckout)));
+  const credentials = order.userLayers('kb-sd-jwt+kb', [openCheckout, openPayment], [...merchants, ...items]);
+  const closed = order.closedDisclosures();
+  const addL3 = (layer, hook, view, disclosures) => {
+    const parentPresentation = present(jwtOf(credentials[1].sdJwt), view);
+    const form = { typ: 'kb-sd-jwt', kid: order.agentKey.jwk.kid, key: order.agentKey, disclosures };
+    const claims = { ...order.keyBinding(parentPresentation, disclosures), exp: order.now + 300 };
+    credentials.push({ layer, sdJwt: order.sdJwt(hook, form, claims), parentPresentation });
+  };
+  addL3('L3_PAYMENT', 'l3Payment', [openPayment, merchants[0]], [disclose(MERCHANT), closed.payment]);
+  addL3('L3_CHECKOUT', 'l3Checkout', [openCheckout, items[0]], [closed.checkout]);
+  return { ap2: order.receipts(closed), vi: { credentials } };
+}
+
+function ap2Chains(order) {
+  const { keys, agentKey } = order;
+  const root = (hook, mandate, nested) => {
+    const open = disclose(mandate);
+    const disclosures = [...usedBy(mandate, nested), open];
+    const form = { typ: 'example+sd-jwt', kid: keys.issuer.jwk.kid, key: keys.issuer, disclosures };
+    return order.sdJwt(hook, form, { delegate_payload: [placeholder(open)] });
+  };
+  const leaf = (hook, parent, mandate, nested) => {
+    const closed = disclose(mandate);
+    const form = { typ: 'kb+sd-jwt', key: agentKey, disclosures: [closed, ...nested] };
+    return order.sdJwt(hook, form, order.keyBinding(parent, [closed]));
+  };
+  const merchants = [disclose(MERCHANT)];
+  const items = discloseItems();
+  const checkoutRoot = root('checkoutRoot', order.openCheckout('', merchants, items), [...merchants, ...items]);
+  const paymentRoot = root('paymentRoot', order.openPayment('', merchants, digest(checkoutRoot)), merchants);
+
+  const { checkout, payment } = order.closedMandates();
+  const { checkout_jwt: checkoutJwt, ...rest } = checkout;
+  const cart = checkoutJwt === undefined ? [] : [disclose('checkout_jwt', checkoutJwt)];
+  const checkoutLeaf = leaf('checkoutLeaf', checkoutRoot, { ...rest, _sd: cart.map(digest) }, cart);
+  const paymentLeaf = leaf('paymentLeaf', paymentRoot, payment, []);
+  return {
+    ap2: {
+      checkoutChain: `${checkoutRoot}~${checkoutLeaf}`,
+      paymentChain: `${paymentRoot}~${paymentLeaf}`,
+      ...order.receipts({ checkout: jwtOf(checkoutLeaf), payment: jwtOf(paymentLeaf) }),
+    },
+  };
+}
