@@ -2,7 +2,7 @@ import { canonicalKey } from '../ed25519.ts';
 import { findTransaction, isTransactionOf, type Gap } from '../graph/session.ts';
 import { resolveFloors, type Floors } from '../policy/floors.ts';
 import { readPolicy, type Policy } from '../policy/policy.ts';
-import { EVENT_TYPES, recordHash, type AtribRecord, type LoggedRecord } from '../records/index.ts';
+import { EVENT_TYPES, genesisRoot, recordHash, type AtribRecord, type LoggedRecord } from '../records/index.ts';
 import { UNSIGNED, type Distribution } from './distribution.ts';
 import { edgeTypesOnPaths } from './paths.ts';
 import { saleGraph, type SaleGraph } from './sale-graph.ts';
@@ -43,7 +43,10 @@ export interface Calculation {
 export function calculateSession(input: SessionInput): Pick<Calculation, 'distribution' | 'warnings'> {
   const terms = readPolicy(input.policy);
   const hasOtherContexts = input.records.some((record) => record.context_id !== input.context_id);
-  const records = dependsOnPaths(terms.policy, hasOtherContexts) ? hashed(input.records) : named(input.records);
+  const genesis = genesisRoot(input.context_id);
+  const needsChains =
+    dependsOnPaths(terms.policy, hasOtherContexts) && input.records.some((record) => record.chain_root !== genesis);
+  const records = needsChains ? hashed(input.records) : named(input.records);
   const { distribution, warnings } = workOut({ ...input, records }, terms);
 
   const transactions = records.filter(({ record }) => isTransactionOf(input.context_id, record));

@@ -2,7 +2,11 @@ import type { Floors } from '../policy/floors.ts';
 import type { Policy } from '../policy/policy.ts';
 import { SHARE_TOLERANCE } from './distribution.ts';
 
-const sumOf = (values: Float64Array): number => values.reduce((sum, value) => sum + value, 0);
+function sumOf(values: Float64Array): number {
+  let sum = 0;
+  for (let index = 0; index < values.length; index++) sum += values[index]!;
+  return sum;
+}
 
 /** §8.5 */
 export function normalize(values: Float64Array): Float64Array {

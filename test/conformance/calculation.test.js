@@ -3,11 +3,9 @@ import { calculateLogged, calculateSession, explainSession } from '../../shared/
 import { buildGraph } from '../../shared/graph/index.ts';
 import { policySchema, readPolicy } from '../../shared/policy/index.ts';
 import { EVENT_TYPES, recordHash } from '../../shared/records/index.ts';
+import { closeTo } from '../support/sessions.js';
 import { slowCalculateSession } from '../support/slow-calculation.js';
 import { describeVectors, readVector, readVectors, vectorPath } from '../support/vectors.js';
-
-const closeTo = (distribution) =>
-  Object.fromEntries(Object.entries(distribution).map(([key, share]) => [key, expect.closeTo(share, 9)]));
 
 describeVectors('generated sessions (§8)', () => {
   const lines = readFileSync(vectorPath('calculation/sessions.jsonl'), 'utf8').trim().split('\n');
