@@ -44,9 +44,10 @@ export function calculateSession(input: SessionInput): Pick<Calculation, 'distri
   const terms = readPolicy(input.policy);
   const hasOtherContexts = input.records.some((record) => record.context_id !== input.context_id);
   const genesis = genesisRoot(input.context_id);
-  const needsChains =
-    dependsOnPaths(terms.policy, hasOtherContexts) && input.records.some((record) => record.chain_root !== genesis);
-  const records = needsChains ? hashed(input.records) : named(input.records);
+  const children = dependsOnPaths(terms.policy, hasOtherContexts)
+    ? input.records.filter((record) => record.chain_root !== genesis)
+    : [];
+  const records = hashedAsNeeded(input.records, children);
   const { distribution, warnings } = workOut({ ...input, records }, terms);
 
   const transactions = records.filter(({ record }) => isTransactionOf(input.context_id, record));
@@ -67,15 +68,25 @@ export const hashed = (records: readonly AtribRecord[]): LoggedRecord[] =>
   records.map((record, log_index) => ({ record, hash: recordHash(record), log_index }));
 
 /**
- * Hashing is most of the work, and where chain links cannot matter its only use is to spot a record given twice.
- * A signature that no other record has does that as well. Transactions are looked up by hash, so they keep theirs.
+ * Hashing is most of the work. It serves to find the transaction, to find the parents of `children`, and to spot a
+ * record given twice, which a signature that no other record has does as well. So records are hashed from the last
+ * back until every parent is found, and the rest go by their signatures.
  */
-function named(records: readonly AtribRecord[]): LoggedRecord[] {
-  if (new Set(records.map((record) => record.signature || record)).size < records.length) return hashed(records);
-  return records.map((record, log_index) => {
-    const standIn = record.event_type !== EVENT_TYPES.transaction && record.signature;
-    return { record, hash: standIn || recordHash(record), log_index };
-  });
+function hashedAsNeeded(records: readonly AtribRecord[], children: readonly AtribRecord[]): LoggedRecord[] {
+  const mostlyChained = children.length * 2 > records.length;
+  if (mostlyChained || new Set(records.map((record) => record.signature || record)).size < records.length) {
+    return hashed(records);
+  }
+  const missingParents = new Set(children.map((record) => record.chain_root));
+  const entries: LoggedRecord[] = [];
+  for (let log_index = records.length - 1; log_index >= 0; log_index--) {
+    const record = records[log_index]!;
+    const standIn = missingParents.size === 0 && record.event_type !== EVENT_TYPES.transaction && record.signature;
+    const hash = standIn || recordHash(record);
+    missingParents.delete(hash);
+    entries.push({ record, hash, log_index });
+  }
+  return entries.reverse();
 }
 
 export const creatorOf = (graph: SaleGraph, node: number): string =>
