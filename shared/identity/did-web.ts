@@ -1,7 +1,7 @@
 import { PUBLIC_KEY } from '../ed25519.ts';
 import { isObject, printable, type JsonObject } from '../json.ts';
 import { fetchJson, type FetchOptions } from './fetch-json.ts';
-import { decodeBase58, DidError, keyFromMultibase, usableKey } from './key-encoding.ts';
+import { decodeBase58, decodeMultibase, DidError, usableKey } from './key-encoding.ts';
 
 const HOST = /^[a-z0-9.-]{1,253}(%3A\d{1,5})?$/i;
 const PATH_SEGMENT = /^([\w.-]|%[0-9a-f]{2})+$/i;
@@ -25,7 +25,7 @@ const KEY_FORMS: readonly ((method: JsonObject) => Buffer | undefined)[] = [
     const multikey =
       type === 'Multikey' && typeof publicKeyMultibase === 'string' && publicKeyMultibase.startsWith('z6Mk');
     if (type !== 'Ed25519VerificationKey2020' && !multikey) return undefined;
-    return typeof publicKeyMultibase === 'string' ? keyFromMultibase(publicKeyMultibase) : undefined;
+    return typeof publicKeyMultibase === 'string' ? usableKey(decodeMultibase(publicKeyMultibase)) : undefined;
   },
   ({ type, publicKeyBase58 }) => {
     if (type !== 'Ed25519VerificationKey2018' || typeof publicKeyBase58 !== 'string') return undefined;

@@ -1,11 +1,13 @@
+import { PUBLIC_KEY } from '../ed25519.ts';
 import { sha256Hex } from '../hash.ts';
 import { resolveDidWeb } from './did-web.ts';
 import type { FetchOptions } from './fetch-json.ts';
 import {
+  decodeKeyText,
+  decodeMultibase,
   DidError,
   HEX_KEY,
   keyBytes,
-  keyFromMultibase,
   keyToMultibase,
   usableKey,
   type KeyInput,
@@ -33,11 +35,32 @@ export async function resolveKey(text: string, options: FetchOptions = {}): Prom
 }
 
 /** The key inside a did:key or did:aps, which need no network. */
-export function publicKeyFromDid(did: string): Buffer {
+export const publicKeyFromDid = (did: string): Buffer => usableKey(decodeDid(did));
+
+/**
+ * The base64url spelling of a key, did:key or did:aps, for comparing. It leaves out the curve check, which costs more
+ * than checking a signature, so a key to be stored goes through `resolveKey`.
+ */
+export function comparableKey(text: string): string {
+  return (text.includes(':') ? decodeDid(text) : decodeKeyText(text)).toString('base64url');
+}
+
+/** As `comparableKey`, for fields that may hold a free-form name instead. */
+export function keyNamedBy(text: string): string | undefined {
+  try {
+    const key = comparableKey(text);
+    // A name of 43 letters would read as base64url.
+    return PUBLIC_KEY.test(key) && !PUBLIC_KEY.test(text) ? key : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function decodeDid(did: string): Buffer {
   const method = methodOf(did);
   if (method === 'web') throw new DidError('method_unsupported', 'A did:web holds no key. Resolve it first.');
   const id = did.slice(`did:${method}:`.length);
-  return method === 'aps' && HEX_KEY.test(id) ? usableKey(Buffer.from(id, 'hex')) : keyFromMultibase(id);
+  return method === 'aps' && HEX_KEY.test(id) ? Buffer.from(id, 'hex') : decodeMultibase(id);
 }
 
 function methodOf(did: unknown): ResolvedDid['method'] {

@@ -31,14 +31,14 @@ export function decodeBase58(text: string): Buffer {
   }
 }
 
-export function keyFromMultibase(text: string): Buffer {
+export function decodeMultibase(text: string): Buffer {
   if (!text.startsWith('z')) throw new DidError('key_extraction_failed', 'A multibase key must begin with "z".');
   const bytes = decodeBase58(text.slice(1));
   // The prefix comes before the length: a key of another type has another length too.
   if (!ED25519_MULTICODEC.equals(bytes.subarray(0, 2))) {
     throw new DidError('key_type_unsupported', 'Only Ed25519 keys (multicodec prefix ed01) are supported.');
   }
-  return usableKey(bytes.subarray(2));
+  return bytes.subarray(2);
 }
 
 export const keyToMultibase = (key: Buffer): string => `z${base58.encode(Buffer.concat([ED25519_MULTICODEC, key]))}`;
@@ -57,7 +57,7 @@ export function keyBytes(key: KeyInput): Buffer {
   return bytes;
 }
 
-function decodeKeyText(text: string): Buffer {
+export function decodeKeyText(text: string): Buffer {
   if (HEX_KEY.test(text)) return Buffer.from(text, 'hex');
   if (PUBLIC_KEY.test(text.replace(/=$/, ''))) return Buffer.from(text, 'base64url');
   throw new TributaryError('invalid_key', 'Give an Ed25519 public key as 43 base64url characters or 64 hex digits.');
