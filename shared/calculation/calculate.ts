@@ -2,8 +2,9 @@ import { canonicalKey } from '../ed25519.ts';
 import { findTransaction, isTransactionOf, type Gap } from '../graph/session.ts';
 import { resolveFloors, type Floors } from '../policy/floors.ts';
 import { readPolicy, type Policy } from '../policy/policy.ts';
-import { EVENT_TYPES, genesisRoot, recordHash, type AtribRecord, type LoggedRecord } from '../records/index.ts';
+import { genesisRoot, type AtribRecord, type LoggedRecord } from '../records/index.ts';
 import { UNSIGNED, type Distribution } from './distribution.ts';
+import { hashedAsNeeded } from './hashing.ts';
 import { edgeTypesOnPaths } from './paths.ts';
 import { saleGraph, type SaleGraph } from './sale-graph.ts';
 import { dependsOnPaths, scoreNodes } from './scores.ts';
@@ -62,31 +63,6 @@ export function calculateLogged(input: LoggedInput): Calculation {
   const { distribution, warnings, graph, tallies } = workOut(input, readPolicy(input.policy));
   const calls = tallies.filter(({ key }) => key !== UNSIGNED).map(({ key, calls }) => [key, calls] as const);
   return { distribution, warnings, node_count: graph.size, calls: Object.fromEntries(calls) };
-}
-
-export const hashed = (records: readonly AtribRecord[]): LoggedRecord[] =>
-  records.map((record, log_index) => ({ record, hash: recordHash(record), log_index }));
-
-/**
- * Hashing is most of the work. It serves to find the transaction, to find the parents of `children`, and to spot a
- * record given twice, which a signature that no other record has does as well. So records are hashed from the last
- * back until every parent is found, and the rest go by their signatures.
- */
-function hashedAsNeeded(records: readonly AtribRecord[], children: readonly AtribRecord[]): LoggedRecord[] {
-  const mostlyChained = children.length * 2 > records.length;
-  if (mostlyChained || new Set(records.map((record) => record.signature || record)).size < records.length) {
-    return hashed(records);
-  }
-  const missingParents = new Set(children.map((record) => record.chain_root));
-  const entries: LoggedRecord[] = [];
-  for (let log_index = records.length - 1; log_index >= 0; log_index--) {
-    const record = records[log_index]!;
-    const standIn = missingParents.size === 0 && record.event_type !== EVENT_TYPES.transaction && record.signature;
-    const hash = standIn || recordHash(record);
-    missingParents.delete(hash);
-    entries.push({ record, hash, log_index });
-  }
-  return entries.reverse();
 }
 
 export const creatorOf = (graph: SaleGraph, node: number): string =>

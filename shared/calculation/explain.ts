@@ -1,7 +1,8 @@
 import { readPolicy, type Modifier, type Policy } from '../policy/policy.ts';
 import { EVENT_TYPES, type AtribRecord } from '../records/index.ts';
-import { creatorOf, hashed, workOut, type LoggedInput, type SessionInput } from './calculate.ts';
+import { creatorOf, workOut, type LoggedInput, type SessionInput } from './calculate.ts';
 import type { Distribution } from './distribution.ts';
+import { hashed } from './hashing.ts';
 import { PATH_EDGES } from './sale-graph.ts';
 import { floorOf } from './shares.ts';
 

@@ -1,5 +1,6 @@
 import { distinctGaps, recordsOfSale, type Gap } from '../graph/session.ts';
 import { EVENT_TYPES, isRevoked, revocationsOf, type LoggedRecord } from '../records/index.ts';
+import { UNHASHED } from './hashing.ts';
 
 export const NONE = -1;
 
@@ -40,7 +41,7 @@ export function saleGraph(all: readonly LoggedRecord[], sale: LoggedRecord, gapN
   const entries: LoggedRecord[] = [];
   for (const entry of recordsOfSale(all, sale)) {
     if (numbers.has(entry.hash)) continue;
-    numbers.set(entry.hash, entries.length);
+    if (entry.hash !== UNHASHED) numbers.set(entry.hash, entries.length);
     entries.push(entry);
   }
   const gaps = [...distinctGaps(context_id, gapNodes)];
