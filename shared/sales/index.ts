@@ -1,0 +1,6 @@
+export type { Message } from '../rails/rail.ts';
+export { orderKeysOf, type SaleFacts } from './facts.ts';
+export { joinFacts, linkFacts, suppliedFacts } from './merchant-facts.ts';
+export { mergeFacts } from './merge.ts';
+export { factsOfMessage, type ReceivedMessage } from './message-facts.ts';
+export { type SaleSummary, summarize, type SummaryOptions } from './summarize.ts';

@@ -1,0 +1,143 @@
+import { type DetailedDetection, detectInDetail, HOOKS } from '../detection/detect.ts';
+import { LADDER } from '../detection/identity.ts';
+import { originalHash } from '../rails/ap2-mandates.ts';
+import { KEY_RANK, type Message, PROTOCOLS, type Ranked, type Sighting, type Unwrapped } from '../rails/rail.ts';
+import { RAILS } from '../rails/rails.ts';
+import { unwrap } from '../rails/unwrap.ts';
+import { listOf, storableKey } from '../rails/values.ts';
+import { contentId, readPropagation } from '../records/index.ts';
+import type { SaleFacts } from './facts.ts';
+import { groupSightings, isAttempt } from './group-sightings.ts';
+import { callerKey, normalized, PLACEHOLDER_PREFIX, readContext, readSupply, type Supply } from './merchant-facts.ts';
+import { joinOrders, mergeAll } from './merge.ts';
+import type { Note } from './notes.ts';
+
+/** A stored message. The optional members are what its forwarder said about it. */
+export interface ReceivedMessage extends Omit<Supply, 'paid'> {
+  readonly id: string;
+  readonly message: Message;
+  readonly context_id?: string;
+  readonly order_key?: string;
+}
+
+/** Which `content_id` to emit. An agent derives its own from the response that it saw, so that comes first. */
+const CONTENT_RANK = { completion: 0, permalink: 1, detected: 10, decoded: 20, url: 30, tool: 31 };
+
+/** Added to a rank, it puts what an attempt says behind what any payment or order says. */
+const ATTEMPT = 100;
+
+interface Reading {
+  readonly message: Message;
+  readonly received_at: number;
+  readonly detection: DetailedDetection | undefined;
+  readonly propagation: ReturnType<typeof readPropagation>;
+}
+
+function contentIdsOf(sighting: Sighting, { message, detection }: Reading): Ranked[] {
+  const { permalink, identities = [], order } = sighting;
+  const ids: Ranked[] = [];
+  for (const { source, contentId: id } of identities) {
+    // The rung that the profile reaches on the message as it stands comes before one found by decoding.
+    const rank = id === detection?.contentId ? CONTENT_RANK.detected : CONTENT_RANK.decoded;
+    if (id) ids.push([rank + LADDER.indexOf(source), id]);
+  }
+  if (permalink) {
+    const rank = order?.totals?.[0]?.rank === 0 ? CONTENT_RANK.completion : CONTENT_RANK.permalink;
+    ids.push([rank, contentId(permalink, 'checkout')]);
+  }
+  const byName = detection?.protocol === 'heuristic' ? message.tool_name : undefined;
+  if (message.url) {
+    if (ids.length === 0 && !(byName && isAttempt(sighting)))
+      ids.push([CONTENT_RANK.url, contentId(message.url, 'checkout')]);
+    if (byName) ids.push([CONTENT_RANK.tool, contentId(message.url, byName)]);
+  }
+  return ids;
+}
+
+function factsOfSighting(sighting: Sighting, reading: Reading): SaleFacts {
+  const { received_at, detection, propagation } = reading;
+  const attempt = isAttempt(sighting);
+  const handicap = attempt ? ATTEMPT : 0;
+  const protocol = attempt && detection?.protocol === 'heuristic' ? 'heuristic' : sighting.protocol;
+  const notes: Note[] = [...(sighting.notes ?? [])];
+  return {
+    keys: sighting.keys,
+    received_at,
+    // Nothing happened after word of it arrived, whatever the sender's clock says.
+    occurred_at: attempt ? undefined : Math.min(sighting.occurred_at ?? Infinity, received_at),
+    protocol: sighting.refusal === 'no_payment_signal' ? undefined : [PROTOCOLS.indexOf(protocol) + handicap, protocol],
+    detection: detection && [
+      HOOKS.indexOf(detection.hook),
+      `${detection.protocol} ${detection.hook} ${detection.receipt_identity_source}`,
+    ],
+    content_ids: contentIdsOf(sighting, reading).map(([rank, id]) => [rank + handicap, id]),
+    contexts: [
+      ...readContext('header', propagation.context_id, notes),
+      ...readContext('attribution', sighting.context_id, notes),
+    ],
+    token: propagation.record_hash === undefined ? undefined : [handicap, propagation.record_hash],
+    session_token: propagation.session_token === undefined ? undefined : [handicap, propagation.session_token],
+    orders: listOf(sighting.order && joinOrders(sighting.order, {})),
+    payments: listOf(sighting.payment),
+    accepted: sighting.accepted,
+    refusals: listOf(sighting.refusal),
+    quotes: listOf(sighting.quote),
+    notes,
+  };
+}
+
+const PROPAGATION_HEADERS = ['x-atrib-context', 'x-atrib-chain', 'tracestate', 'baggage'];
+
+function propagationOf({ headers, metas }: Unwrapped): Reading['propagation'] {
+  if (metas.length === 0 && !PROPAGATION_HEADERS.some((name) => name in headers)) return {};
+  return readPropagation(headers, Object.fromEntries(metas.toReversed().flatMap((meta) => Object.entries(meta))));
+}
+
+/** For a message that no rail can read, but that the profile or its forwarder takes for a sale. */
+function unreadSightings(detection: DetailedDetection | undefined, orderKey: string | undefined): Sighting[] {
+  if (!detection) return orderKey ? [{ protocol: 'heuristic', keys: [], refusal: 'no_payment_signal' }] : [];
+  const { protocol } = detection;
+  return [{ protocol, keys: [], refusal: protocol === 'heuristic' ? 'heuristic' : 'unreadable_receipt' }];
+}
+
+/** Adds what the forwarder said. Its amount is that of the payment in the message, where there is just one. */
+function withCallerFacts(
+  facts: SaleFacts,
+  received: ReceivedMessage,
+  placeholder: string,
+  isOnlySale: boolean,
+): SaleFacts {
+  const { order_key, context_id, received_at, amount, currency } = received;
+  const notes = [...(facts.notes ?? [])];
+  const keys = order_key ? [...facts.keys, callerKey(order_key, KEY_RANK.caller)] : [...facts.keys];
+  if (keys.every(([rank]) => rank === KEY_RANK.named)) keys.push([KEY_RANK.placeholder, storableKey(placeholder)]);
+  const contexts = [...readContext('receipt', context_id, notes), ...(facts.contexts ?? [])];
+
+  if (amount !== undefined && !isOnlySale) notes.push('amount_unassigned');
+  const supplied = readSupply({ received_at, amount: isOnlySale ? amount : undefined, currency }, notes);
+  const payments = facts.payments ?? [];
+  const counted = payments.length > 1 ? payments.filter(({ outcome }) => outcome !== 'failed') : payments;
+  if (supplied && counted.length === 1 && !facts.orders) {
+    const marked = payments.map((payment) => (payment === counted[0] ? { ...payment, supplied } : payment));
+    return normalized({ ...facts, keys, contexts, notes, payments: marked });
+  }
+  return normalized({ ...facts, keys, contexts, notes, supplied });
+}
+
+/** What a message says, for each sale that it speaks of. Never throws on any JSON. */
+export function factsOfMessage(received: ReceivedMessage): SaleFacts[] {
+  const { id, message, received_at, order_key } = received;
+  const unwrapped = unwrap(message);
+  const detection = detectInDetail(message.tool_name, message.body, message.headers, originalHash);
+  const read = RAILS.flatMap((rail) => rail.read(unwrapped));
+  const sightings = read.length > 0 ? read : unreadSightings(detection, order_key);
+  if (sightings.length === 0) return [];
+
+  const reading = { message, received_at, detection, propagation: propagationOf(unwrapped) };
+  const sales = order_key ? [sightings] : groupSightings(sightings);
+  return sales.map((sale, index) => {
+    const facts = mergeAll(sale.map((sighting) => factsOfSighting(sighting, reading)));
+    const placeholder = `${PLACEHOLDER_PREFIX}${id}${index === 0 ? '' : `/${index + 1}`}`;
+    return withCallerFacts(facts, received, placeholder, sales.length === 1);
+  });
+}
