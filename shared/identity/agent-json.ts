@@ -28,7 +28,7 @@ const checked = new WeakSet<object>();
 
 /** Reads a manifest from its text, its bytes or an object. Throws a `ManifestError` that lists every error. */
 export function parseAgentJson(input: string | object): AgentJsonManifest {
-  const result = checkAgentJson(typeof input === 'string' || input instanceof Uint8Array ? readJson(input) : input);
+  const result = readManifest(typeof input === 'string' || input instanceof Uint8Array ? readJson(input) : input);
   if (!result.valid) throw new ManifestError(result.errors);
   return result.manifest;
 }
@@ -51,6 +51,11 @@ function readJson(input: string | Uint8Array): unknown {
 
 /** Checks parsed JSON as a manifest. `domain` is the host that served it, if it was fetched. */
 export function checkAgentJson(document: unknown, { domain }: { domain?: string } = {}): ManifestCheck {
+  const result = readManifest(document, domain);
+  return result.valid ? { ...result, warnings: [...result.warnings, ...foreignEndpoints(result.manifest)] } : result;
+}
+
+function readManifest(document: unknown, domain?: string): ManifestCheck {
   if (!isObject(document) || nestsDeeperThan(document, MAX_JSON_DEPTH)) {
     const message = `The manifest must be a JSON object, at most ${MAX_JSON_DEPTH} levels deep.`;
     return { valid: false, errors: [problem('not-an-object', [], message)], warnings: [] };
@@ -74,7 +79,7 @@ export function checkAgentJson(document: unknown, { domain }: { domain?: string 
   }
   if (!manifest || errors.length > 0) return { valid: false, errors, warnings };
   checked.add(manifest);
-  return { valid: true, errors, warnings: [...warnings, ...foreignEndpoints(manifest)], manifest };
+  return { valid: true, errors, warnings, manifest };
 }
 
 function intentErrors(intents: unknown, short: boolean): Problem[] {
