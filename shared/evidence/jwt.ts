@@ -1,5 +1,6 @@
 import { hash, verify, type KeyObject } from 'node:crypto';
 import { isObject, type JsonObject } from '../json.ts';
+import { LIMITS } from './limits.ts';
 
 // jose can only verify asynchronously, and §11's first entry point is synchronous.
 
@@ -14,10 +15,14 @@ export interface Jwt {
 /** The hash of AP2 and VI, always over text as it was received. */
 export const digestOf = (text: string, algorithm = 'sha256'): string => hash(algorithm, text, 'base64url');
 
+// Reused, because a bundle has some twenty parts to decode and allocating for each shows in the total.
+const scratch = Buffer.allocUnsafeSlow(LIMITS.token_length);
+
 /** Undefined if the text is not base64url JSON. The result may nest to any depth. */
 export function decodeJson(encoded: string): unknown {
   try {
-    return JSON.parse(Buffer.from(encoded, 'base64url').toString());
+    const bytes = encoded.length > scratch.length ? Buffer.allocUnsafe(encoded.length) : scratch;
+    return JSON.parse(bytes.toString('utf8', 0, bytes.write(encoded, 'base64url')));
   } catch {
     return undefined;
   }

@@ -25,7 +25,7 @@ export function checkEvidence(bundle: unknown, options: EvidenceOptions): Eviden
     onlineChecksOf(tokens, context).forEach(reportUnchecked);
     return conclude(result, report);
   } catch (error) {
-    return refuse(error, report);
+    return refuse(error);
   }
 }
 
@@ -40,7 +40,7 @@ export async function checkEvidenceAsync(bundle: unknown, options: EvidenceOptio
     for (const check of onlineChecksOf(tokens, context)) await runOnlineCheck(check, context);
     return conclude(result, report);
   } catch (error) {
-    return refuse(error, report);
+    return refuse(error);
   }
 }
 
@@ -84,10 +84,9 @@ function checkDelegation(context: Context, result: EvidenceResult): Delegation |
   return ap2;
 }
 
-function refuse(error: unknown, report: Report): EvidenceResult {
+function refuse(error: unknown): EvidenceResult {
   if (!(error instanceof LimitError)) throw error;
-  report.error(`${error.code}:${error.limit}`);
-  return conclude(blankResult(), report);
+  return { ...blankResult(), errors: [`${error.code}:${error.limit}`] };
 }
 
 function conclude(result: EvidenceResult, report: Report): EvidenceResult {
