@@ -8,7 +8,7 @@ import { idOf, isAbsent, pickScalars, timeOf } from './values.ts';
 const ORDER_TYPES = new Set<unknown>([undefined, 'order', 'shipping_update']);
 
 function readAcpOrder(order: JsonObject, eventTime: number | undefined): Sighting {
-  const status = ORDER_TYPES.has(order.type) ? wordOf(order.status) : undefined;
+  const status = ORDER_TYPES.has(wordOf(order.type)) ? wordOf(order.status) : undefined;
   const signals = [status === undefined ? signal('open') : statusSignal(status, eventTime)];
   return readOrder(order, { protocol: 'ACP', id: order.checkout_session_id, signals, eventTime });
 }

@@ -41,7 +41,7 @@ export const statusSignal = (status: string, at?: number): Signal => signal(stor
 const entriesOfType = (totals: unknown, type: string): JsonObject[] =>
   itemsOf(totals)
     .filter(isObject)
-    .filter((entry) => entry.type === type);
+    .filter((entry) => wordOf(entry.type) === type);
 
 function totalsOf(source: JsonObject, rank: number): Total[] {
   const currency = currencyOf(source.currency);

@@ -29,6 +29,7 @@ const NOTES = {
   dispute_counted: ['warn', 'A completed dispute was counted as money returned. The rail does not say who won it.'],
   extra_charge: ['warn', "An adjustment charges the buyer more. It was not added to the order's total."],
   adjustment_status_unknown: ['warn', 'An adjustment is not pending, completed or failed. It was taken as pending.'],
+  status_unknown: ['warn', "The order's status is not one that ACP defines. Say what it means in status_map."],
   request_mismatch: ['warn', 'The payment request sent with a receipt belongs to another payment, and was not used.'],
   mandate_mismatch: ['warn', "A receipt's reference is not the hash of the mandate sent with it, which was not used."],
   test_payment_ignored: ['warn', 'A payment on a test network is joined to this sale, and was not counted.'],

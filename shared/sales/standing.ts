@@ -17,13 +17,18 @@ export interface Standing {
 
 const PAID = /^(order[_.])?(confirmed|shipped|shipping|fulfill?ed|completed?)$/;
 const CANCELLED = /^(order[_.])?cancell?ed$/;
+const OPEN = /^(order[_.])?(created|manual_review|processing|pending)$/;
 
-function meaningOf(signal: string, statusMap: StatusMap | undefined): OrderState {
+/** Undefined for a status that neither we nor the merchant know. */
+function meaningOf(signal: string, statusMap: StatusMap | undefined): OrderState | undefined {
   if (signal === 'paid' || signal === 'cancelled') return signal;
   if (!signal.startsWith('status:')) return 'pending';
   const status = signal.slice('status:'.length);
   const mapped = statusMap && Object.entries(statusMap).find(([name]) => name.trim().toLowerCase() === status);
-  return mapped?.[1] ?? (PAID.test(status) ? 'paid' : CANCELLED.test(status) ? 'cancelled' : 'pending');
+  if (mapped) return mapped[1];
+  if (PAID.test(status)) return 'paid';
+  if (CANCELLED.test(status)) return 'cancelled';
+  return OPEN.test(status) ? 'pending' : undefined;
 }
 
 /** A cancellation holds unless a payment is provably later, as when the buyer tried again. */
@@ -78,6 +83,8 @@ export function standingOf(facts: SaleFacts, statusMap: StatusMap | undefined, n
       return { payment: 'not_payable', reason: 'test_network', orders, payments };
     }
     if (states.includes('paid')) return { payment: 'paid', orders: inState('paid'), payments };
+    const isUnknown = ({ signals }: Order) => signals.some(({ name }) => meaningOf(name, statusMap) === undefined);
+    if (payment === 'pending' && orders.some(isUnknown)) notes.add('status_unknown');
     return { payment, orders: inState('pending'), payments };
   }
   if (real.length > 0 || facts.received_at === undefined) return { payment, orders: [], payments };

@@ -145,6 +145,16 @@ describe('payment', () => {
     ['a cancellation entry', [ucpOrder({ adjustments: [acpAdjustment({ type: 'cancellation' })] })], 'cancelled'],
   ])('%s', (_, messages, payment) => expect(saleOf(messages).payment).toBe(payment));
 
+  test('a status that nobody knows says why the sale waits', () => {
+    expect(saleOf([acpOrder({ status: 'packed' })]).checks).toEqual(['status_unknown']);
+    expect(saleOf([acpOrder({ status: 'created' })]).checks).toEqual([]);
+  });
+
+  test('case and spaces in a type do not matter', () => {
+    const data = { ...acpOrder().body.data, type: 'Order ', totals: [{ type: 'TOTAL', amount: 5 }] };
+    expect(saleOf([{ body: { data } }])).toMatchObject({ payment: 'paid', amount: 5n });
+  });
+
   test('a merchant maps its own statuses', () => {
     const paymentOf = (status) =>
       saleOf([acpOrder({ status })], { status_map: { Processing: 'paid', confirmed: 'pending' } }).payment;
