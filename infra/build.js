@@ -10,6 +10,10 @@ await build({
   ...common,
   entryPoints: {
     index: 'shared/index.ts',
+    tributary: 'services/cli/main.ts',
+    'worker-thread': 'services/cli/serve/worker-thread-main.ts',
+    'signature-thread': 'services/ingest/signature-thread.ts',
+    'private-postgres': 'infra/private-postgres/index.ts',
   },
   outdir: 'dist',
   chunkNames: 'chunks/[name]-[hash]',

@@ -2,7 +2,6 @@ import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { build } from 'esbuild';
 import { startRedis } from './servers.js';
 import stopServers from './stop-servers.js';
 
@@ -11,11 +10,7 @@ const root = join(import.meta.dirname, '../..');
 export default async function startServers() {
   // Service tests run the built command.
   execFileSync(process.execPath, ['infra/build.js'], { cwd: root, stdio: 'inherit' });
-  // Jest does not compile what its global set-up imports.
-  const outfile = join(root, 'dist/private-postgres.js');
-  const entryPoints = [join(root, 'infra/private-postgres/index.ts')];
-  await build({ entryPoints, outfile, bundle: true, format: 'esm', platform: 'node' });
-  const { openPrivateDatabase } = await import(outfile);
+  const { openPrivateDatabase } = await import(join(root, 'dist/private-postgres.js'));
 
   const folder = mkdtempSync(join(tmpdir(), 'tributary-test-'));
   const stops = [() => rmSync(folder, { recursive: true, force: true })];

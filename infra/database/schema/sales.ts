@@ -1,0 +1,86 @@
+import type { Generated } from 'kysely';
+import type { SaleState } from '../../../shared/sale.ts';
+import type { SaleFacts } from '../../../shared/sales/index.ts';
+import type { Basis, Progress } from '../../sales/stored.ts';
+import { INLINE, KEY, type Json } from './columns.ts';
+
+export interface SaleTables {
+  sales: {
+    merchant_id: string;
+    order_key: string;
+    seq: Generated<number>;
+    /** Null while there is nothing to show: only a link has come, or the sale is joined to another. */
+    state: SaleState | null;
+    joined_to: string | null;
+    context_id: string | null;
+    /** Whatever enters the log at or after this tree size is news to the sale. */
+    seen_size: number;
+    settlement_id: string | null;
+    /** All its rows of `facts`, merged. */
+    facts: Json<SaleFacts>;
+    progress: Json<Progress>;
+    /** The Sale as JSON, less its settlement. */
+    view: string;
+  };
+  /** The content ids and the token's record hash by which a record finds a sale before they share a context. */
+  sale_refs: { ref: string; merchant_id: string; order_key: string };
+  /** A transaction belongs to one sale. */
+  transactions: { merchant_id: string; id: string; order_key: string };
+  settlements: {
+    id: string;
+    merchant_id: string;
+    order_key: string;
+    revision: number;
+    policy_record_id: string | null;
+    created_at: Generated<Date>;
+    /** The Settlement as JSON. */
+    document: string;
+    basis: Json<Basis>;
+  };
+}
+
+export const sales = `
+  create table sales (
+    merchant_id ${KEY} not null,
+    order_key ${KEY} not null,
+    seq bigint generated always as identity,
+    state ${KEY},
+    joined_to ${KEY},
+    context_id ${KEY},
+    seen_size bigint not null,
+    settlement_id ${KEY},
+    facts json not null,
+    progress json not null,
+    view text not null,
+    primary key (merchant_id, order_key)
+  ) ${INLINE};
+  create index on sales (merchant_id, state, seq) where state is not null;
+  create index on sales (context_id) where context_id is not null;
+
+  create table sale_refs (
+    ref ${KEY} not null,
+    merchant_id ${KEY} not null,
+    order_key ${KEY} not null,
+    primary key (ref, merchant_id, order_key)
+  );
+
+  create table transactions (
+    merchant_id ${KEY} not null,
+    id ${KEY} not null,
+    order_key ${KEY} not null,
+    primary key (id, merchant_id)
+  );
+
+  create table settlements (
+    id ${KEY} primary key,
+    merchant_id ${KEY} not null,
+    order_key ${KEY} not null,
+    revision integer not null,
+    policy_record_id ${KEY},
+    created_at timestamptz not null default now(),
+    document text not null,
+    basis json not null,
+    unique (merchant_id, order_key, revision)
+  ) ${INLINE};
+  create index on settlements (policy_record_id) where policy_record_id is not null;
+`;

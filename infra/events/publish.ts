@@ -1,0 +1,47 @@
+import { sql } from 'kysely';
+import type { EventType } from '../../shared/events.ts';
+import { Columns } from '../database/bulk.ts';
+import { brieflyHeld, LOCKS } from '../database/locks.ts';
+import { newId } from '../ids.ts';
+import type { Unit } from '../queues/due.ts';
+
+export interface NewEvent {
+  readonly merchant_id: string;
+  readonly type: EventType;
+  readonly order_key?: string;
+  /** The event's subject, as JSON text. */
+  readonly data: string;
+}
+
+const columns = new Columns<Omit<NewEvent, 'data'> & { id: string; body: string }>({
+  id: 'text',
+  merchant_id: 'text',
+  type: 'text',
+  order_key: 'text',
+  body: 'text',
+});
+
+/**
+ * Stores events with a delivery for each endpoint that wants them. This must be the transaction's last statement:
+ * it takes a lock until the commit, which is what makes `seq` rise in commit order so that no reader skips an event.
+ */
+export async function publishEvents(unit: Unit, events: readonly NewEvent[]): Promise<void> {
+  if (events.length === 0) return;
+  const timestamp = new Date().toISOString();
+  const rows = events.map(({ data, ...event }) => {
+    const id = newId('evt');
+    return { ...event, id, body: `{"id":"${id}","type":"${event.type}","timestamp":"${timestamp}","data":${data}}` };
+  });
+  const { numAffectedRows } = await sql`
+    with turn as materialized (select pg_advisory_xact_lock(${sql.lit(LOCKS.events)}, 0), ${brieflyHeld}),
+    published as (
+      insert into events (${columns.names})
+      select ${columns.names} from turn, ${columns.given(rows)} order by position
+      returning seq, merchant_id, type
+    )
+    insert into deliveries (subscription_id, event_seq)
+    select s.id, e.seq from published e
+    join subscriptions s on s.merchant_id = e.merchant_id and (s.event_types is null or e.type = any(s.event_types))
+  `.execute(unit.tx);
+  if (numAffectedRows) unit.wake('deliver');
+}

@@ -1,0 +1,39 @@
+import type { Config } from './config.ts';
+import { connectDatabase, type Db } from './database/connect.ts';
+import { LogAppender } from './log/appender.ts';
+import { openLogIdentity, type LogIdentity } from './log/identity.ts';
+import type { Logger } from './logger.ts';
+import { createOutbound } from './outbound/index.ts';
+import type { Wake } from './queues/stages.ts';
+import { Vault } from './vault.ts';
+
+/** What services and workers share. Each thread opens its own. */
+export interface Runtime {
+  readonly config: Config;
+  readonly log: Logger;
+  readonly db: Db;
+  readonly vault: Vault;
+  readonly logIdentity: LogIdentity;
+  readonly appender: LogAppender;
+  readonly outbound: ReturnType<typeof createOutbound>;
+  readonly wake: Wake;
+  close(): Promise<void>;
+}
+
+/** Needs a migrated database. Fails if the master key is not the database's own. */
+export async function openRuntime(config: Config, log: Logger, wake: Wake): Promise<Runtime> {
+  const outbound = createOutbound({ allowTargets: config.env.TRIBUTARY_ALLOW_TARGETS });
+  const db = connectDatabase(config.databaseUrl, log);
+  // Apart, since a stage appends while it holds a connection, and no other work may starve the log of one.
+  const logDb = connectDatabase(config.databaseUrl, log, 1);
+  const close = async () => void (await Promise.all([db.destroy(), logDb.destroy(), outbound.close()]));
+  try {
+    const vault = new Vault(config.masterKey);
+    const logIdentity = await openLogIdentity(db, vault, config.publicUrl);
+    const appender = new LogAppender(logDb, logIdentity, wake);
+    return { config, log, db, vault, logIdentity, appender, outbound, wake, close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}

@@ -1,0 +1,36 @@
+import type { Message, SaleFacts } from '../../shared/sales/index.ts';
+
+/** What the inbox stores for each source of message. */
+export interface Payloads {
+  readonly webhook: Message;
+  readonly receipt: Message & {
+    readonly context_id?: string;
+    readonly order_key?: string;
+    readonly amount?: string;
+    readonly currency?: string;
+  };
+  readonly link: { readonly order_key: string; readonly context_id: string };
+  readonly supplied: {
+    readonly order_key: string;
+    readonly amount?: string;
+    readonly currency?: string;
+    readonly paid?: boolean;
+  };
+  readonly join: { readonly order_key: string; readonly other_key: string };
+}
+
+export interface Recalculation {
+  readonly kind: 'recalculate';
+  /** The present size unless given. */
+  readonly tree_size?: number;
+  readonly keep_terms?: boolean;
+}
+
+/** Why the settle stage is asked to look at a sale. */
+export type SettleInput =
+  | { readonly kind: 'facts'; readonly facts: SaleFacts }
+  /** Its graph has grown. */
+  | { readonly kind: 'records' }
+  /** A delay has ended, or the merchant's settings have changed. */
+  | { readonly kind: 'review' }
+  | Recalculation;

@@ -1,0 +1,54 @@
+import { z } from 'zod';
+import type { Merchant } from '../../infra/merchants/load.ts';
+import { unexpired } from '../../infra/merchants/tokens.ts';
+import type { MerchantSettings } from '../../shared/merchant-settings.ts';
+import type { App } from '../http/app.ts';
+import { tokenUrl, webhookUrl } from './urls.ts';
+
+export const merchantSchema = z
+  .looseObject({
+    id: z.string(),
+    name: z.string(),
+    created_at: z.iso.datetime(),
+    public_key: z.string(),
+    policy_version: z.int().nullable(),
+    webhook_url: z.url(),
+    log_url: z.url().nullable(),
+    graph_url: z.url().nullable(),
+  })
+  .meta({ id: 'Merchant', description: 'With every setting. A URL is null once all its tokens are revoked.' });
+
+export type MerchantView = z.infer<typeof merchantSchema> & MerchantSettings;
+
+export async function showMerchants(app: App, merchants: readonly Merchant[]): Promise<MerchantView[]> {
+  const tokens = await app.db
+    .selectFrom('tokens')
+    .select(['merchant_id', 'scope', 'sealed'])
+    .where((eb) => eb('merchant_id', '=', eb.fn.any(eb.val(merchants.map(({ id }) => id)))))
+    .where('sealed', 'is not', null)
+    .where(unexpired)
+    .orderBy('created_at')
+    .execute();
+  const newest = new Map(tokens.map(({ merchant_id, scope, sealed }) => [`${merchant_id} ${scope}`, sealed]));
+  const urlOf = (id: string, scope: 'log' | 'graph') => {
+    const sealed = newest.get(`${id} ${scope}`);
+    return sealed ? tokenUrl(app.config, scope, app.vault.open(sealed).toString()) : null;
+  };
+  return merchants.map(({ id, settings, created_at, signer, policy }) => ({
+    id,
+    ...settings,
+    created_at: created_at.toISOString(),
+    public_key: signer.publicKey,
+    policy_version: policy?.version ?? null,
+    webhook_url: webhookUrl(app.config, id),
+    log_url: urlOf(id, 'log'),
+    graph_url: urlOf(id, 'graph'),
+  }));
+}
+
+/** For after a change: it drops what this process had cached. */
+export async function showChangedMerchant(app: App, id: string): Promise<MerchantView> {
+  app.directory.forget();
+  const [view] = await showMerchants(app, [(await app.directory.merchant(id))!]);
+  return view!;
+}

@@ -1,0 +1,84 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { z } from 'zod';
+import { readTreeSize } from '../../infra/log/visible-records.ts';
+import { inUnit, markDue } from '../../infra/queues/due.ts';
+import { settleMark } from '../../infra/queues/marks.ts';
+import type { FoundSale } from '../../infra/sales/read.ts';
+import { saleSchema } from '../../shared/sale.ts';
+import { amount, currency, orderKey } from '../../shared/schemas.ts';
+import { HttpError, invalidField } from '../http/problem.ts';
+import type { Reply } from '../http/reply.ts';
+import { route, type Call } from '../http/route.ts';
+import { acceptedSchema } from '../ingest/accepted.ts';
+import { accept } from '../ingest/receipts.ts';
+import { saleOf, saleReply } from './sales.ts';
+
+const PATIENCE_MS = 10_000;
+
+/** Answers 200 with the sale once a worker has made a change, or 202 with the sale as it is if that takes too long. */
+export async function saleOnce(call: Call<'{order_key}'>, hasChanged: (sale: FoundSale) => boolean): Promise<Reply> {
+  const giveUpAt = Date.now() + PATIENCE_MS;
+  for (let pause = 5; ; pause = Math.min(pause * 1.5, 250)) {
+    const sale = await saleOf(call);
+    if (hasChanged(sale)) return saleReply(sale);
+    if (Date.now() > giveUpAt || call.app.closing.aborted) return saleReply(sale, 202);
+    await sleep(pause);
+  }
+}
+
+const signatureOf = ({ document }: FoundSale) =>
+  (JSON.parse(document!) as { recommendation: { signature: string } }).recommendation.signature;
+
+const common = { method: 'POST', tag: 'Sales', access: ['merchant'] } as const;
+
+const recalculate = route({
+  ...common,
+  path: '/v1/sales/{order_key}/recalculate',
+  summary: 'Sign new shares, counting late records, and book the difference',
+  body: z.strictObject({
+    tree_size: z.int().positive().optional().meta({ description: 'Count only what the log held at this size.' }),
+    keep_terms: z.boolean().optional().meta({ description: 'Keep the pinned policy, floors, share and currency.' }),
+  }),
+  reply: saleSchema,
+  async handle(call) {
+    const { app, merchant, body } = call;
+    const sale = await saleOf(call);
+    if (!sale.progress.transaction || !sale.document || sale.state === 'not_payable') {
+      throw new HttpError(409, 'not_calculated', `The sale is ${sale.state}, with no shares to recalculate.`);
+    }
+    const [smallest, largest] = [sale.progress.transaction.log_index + 1, await readTreeSize(app.db)];
+    if (body.tree_size !== undefined && (body.tree_size < smallest || body.tree_size > largest)) {
+      throw invalidField('tree_size', `must be from ${smallest}, the first to hold the transaction, to ${largest}`);
+    }
+    await inUnit(app, (unit) =>
+      markDue(unit, [settleMark(merchant.id, sale.order_key, { kind: 'recalculate', ...body })]),
+    );
+    return saleOnce(call, (now) => now.document !== null && signatureOf(now) !== signatureOf(sale));
+  },
+});
+
+const supply = route({
+  ...common,
+  path: '/v1/sales/{order_key}/amount',
+  summary: 'Supply an amount, a currency or the fact of payment that no message gave',
+  body: z
+    .strictObject({ amount, currency, paid: z.boolean() })
+    .partial()
+    .refine((given) => Object.keys(given).length > 0, 'give amount, currency or paid'),
+  status: 202,
+  reply: acceptedSchema,
+  handle: async (call) => accept(call, 'supplied', { ...call.body, order_key: (await saleOf(call)).order_key }),
+});
+
+const join = route({
+  ...common,
+  path: '/v1/sales/{order_key}/join',
+  summary: 'Say that this sale is part of another order, or give one with no identity its order key',
+  body: z.strictObject({ order_key: orderKey }),
+  status: 202,
+  reply: acceptedSchema,
+  handle: async (call) =>
+    accept(call, 'join', { order_key: call.body.order_key, other_key: (await saleOf(call)).order_key }),
+});
+
+export const saleChangeRoutes = [recalculate, supply, join];

@@ -1,0 +1,30 @@
+import { once } from 'node:events';
+import { Worker } from 'node:worker_threads';
+import type { Config } from '../../../infra/config.ts';
+import type { Wake } from '../../../infra/queues/stages.ts';
+
+export type ThreadMessage = Parameters<Wake> | 'close';
+
+export interface WorkerThread {
+  readonly wake: Wake;
+  readonly close: () => Promise<void>;
+}
+
+/**
+ * Runs the workers on a thread of their own, so that no calculation or evidence check delays an answer. If the thread
+ * fails later, so does the process, for its supervisor to restart.
+ */
+export async function startWorkerThread(config: Config): Promise<WorkerThread> {
+  // Beside the bundled chunks' folder.
+  const thread = new Worker(new URL('../worker-thread.js', import.meta.url), { workerData: config });
+  const send = (message: ThreadMessage) => thread.postMessage(message);
+  await once(thread, 'message');
+  return {
+    wake: (...call) => send(call),
+    async close() {
+      send('close');
+      await once(thread, 'message');
+      await thread.terminate();
+    },
+  };
+}

@@ -1,0 +1,85 @@
+import { STATUS_CODES } from 'node:http';
+import type { z } from 'zod';
+import { isUnavailable } from '../../infra/database/errors.ts';
+import { TributaryError } from '../../shared/errors.ts';
+import { printable } from '../../shared/json.ts';
+import { Reply } from './reply.ts';
+
+export interface FieldError {
+  readonly path: string;
+  readonly message: string;
+}
+
+export class HttpError extends TributaryError {
+  constructor(
+    readonly status: number,
+    code: string,
+    message: string,
+    readonly errors?: readonly FieldError[],
+  ) {
+    super(code, message);
+  }
+}
+
+export const notFound = (what: string): HttpError => new HttpError(404, 'not_found', `There is no such ${what}.`);
+
+const MAX_LISTED_ERRORS = 100;
+
+export function invalidFields(all: readonly FieldError[]): HttpError {
+  const errors = all.slice(0, MAX_LISTED_ERRORS);
+  const detail = errors.slice(0, 5).map(({ path, message }) => `${path}: ${message}`);
+  return new HttpError(400, 'invalid_request', detail.join('; '), errors);
+}
+
+export const invalidField = (path: string, message: string): HttpError => invalidFields([{ path, message }]);
+
+/** `whole` names the value in an error that concerns none of its fields. */
+export function validate<Output>(schema: z.ZodType<Output>, value: unknown, whole: string): Output {
+  const parsed = schema.safeParse(value);
+  if (parsed.success) return parsed.data;
+  throw invalidFields(
+    parsed.error.issues.map(({ path, message }) => ({
+      path: printable(path.join('.')) || whole,
+      message: printable(message),
+    })),
+  );
+}
+
+/** The library's errors are about the input it was given, except these. */
+const STATUS_OF_CODE = new Map([
+  ['overloaded', 503],
+  ['wrong_master_key', 500],
+  ['log_corrupt', 500],
+]);
+
+export function asHttpError(error: unknown): HttpError {
+  if (error instanceof HttpError) return error;
+  if (error instanceof TributaryError) {
+    const { code, message } = error as TributaryError;
+    return new HttpError(STATUS_OF_CODE.get(code) ?? 400, code, message);
+  }
+  if (isUnavailable(error))
+    return new HttpError(503, 'unavailable', 'The database cannot be reached. Send this again.');
+  return new HttpError(
+    500,
+    'internal_error',
+    'The request failed. The service log has the cause, under the Request-Id.',
+  );
+}
+
+/** RFC 9457. `members` adds to the document or replaces its parts. */
+export function problemReply({ status, code, message, errors }: HttpError, members: object = {}): Reply {
+  const problem = {
+    type: 'about:blank',
+    title: STATUS_CODES[status],
+    status,
+    code,
+    detail: message,
+    errors,
+    ...members,
+  };
+  return new Reply(status, JSON.stringify(problem), {
+    'content-type': 'application/problem+json',
+    ...(status === 401 && { 'www-authenticate': 'Bearer' }),
+  });
+}

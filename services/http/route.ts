@@ -1,0 +1,63 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { z } from 'zod';
+import type { TokenScope } from '../../infra/database/schema/merchants.ts';
+import type { Merchant } from '../../infra/merchants/load.ts';
+import type { App } from './app.ts';
+import type { HttpError } from './problem.ts';
+import type { Reply } from './reply.ts';
+
+export type Scope = TokenScope | 'admin' | 'public';
+
+export interface Caller {
+  readonly scope: Scope;
+  /** Whose token it is, or for whom the operator is acting. */
+  readonly merchant: Merchant | undefined;
+}
+
+type ParamsOf<Path extends string> = Path extends `${string}{${infer Name}}${infer Rest}`
+  ? Name | ParamsOf<Rest>
+  : never;
+
+export interface Call<Path extends string = string, Query = unknown, Body = unknown> {
+  readonly app: App;
+  readonly caller: Caller;
+  /** The caller's merchant. Reading it refuses a caller that has none. */
+  readonly merchant: Merchant;
+  readonly params: Readonly<Record<ParamsOf<Path>, string>>;
+  readonly query: Query;
+  readonly body: Body;
+  readonly request: IncomingMessage;
+  readonly response: ServerResponse;
+}
+
+/** One call of the API, as data: the server, the OpenAPI document and the access test all read it. */
+export interface Route<Path extends string = string, Query = unknown, Body = unknown, Result = unknown> {
+  readonly method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+  /** With `{name}` for a parameter. `{token}` is the credential, in place of a bearer token. */
+  readonly path: Path;
+  /** The last parameter may hold unescaped slashes. Such a route is tried after all others. */
+  readonly greedy?: boolean;
+  /** Served ahead of Express, whose dispatch would cost more than the route's own work. */
+  readonly hot?: boolean;
+  readonly tag: string;
+  readonly summary: string;
+  /** Who may call. The operator may also call as any `merchant`, by naming it in a Tributary-Merchant header. */
+  readonly access: readonly Scope[];
+  readonly query?: z.ZodType<Query>;
+  readonly body?: z.ZodType<Body>;
+  /** Describes the body of a route that reads it itself. */
+  readonly rawBody?: z.ZodType;
+  readonly maxBytes?: number;
+  /** The status of success: 200 unless given. */
+  readonly status?: number;
+  readonly reply?: z.ZodType<Result>;
+  /** Returns the reply's value or a `Reply`, or nothing after answering through `response` itself. */
+  handle(call: Call<Path, Query, Body>): Answer<NoInfer<Result>> | Promise<Answer<NoInfer<Result>>>;
+  /** For a protocol that prescribes its own errors. */
+  refuse?(error: HttpError): Reply;
+}
+
+type Answer<Result> = Result | Reply | undefined;
+
+export const route = <const Path extends string, Query, Body, Result>(definition: Route<Path, Query, Body, Result>) =>
+  definition as unknown as Route;

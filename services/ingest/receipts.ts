@@ -1,0 +1,82 @@
+import { z } from 'zod';
+import { overloaded } from '../../infra/batcher.ts';
+import type { Payloads } from '../../infra/sales/inputs.ts';
+import { redactMessage } from '../../shared/rails/redact.ts';
+import { amount, contextId, currency, orderKey, text } from '../../shared/schemas.ts';
+import type { Call } from '../http/route.ts';
+import { route } from '../http/route.ts';
+import type { Reply } from '../http/reply.ts';
+import { accepted, acceptedSchema } from './accepted.ts';
+
+/** Leaves the rest of the inbox's room to webhooks, whose senders are the least likely to try again. */
+const SHED_AT_PRESSURE = 0.5;
+
+/** For what a merchant or forwarder says of a sale: commits it to the inbox, and answers 202. */
+export async function accept<Source extends keyof Payloads>(
+  { app, merchant }: Pick<Call, 'app' | 'merchant'>,
+  source: Source,
+  payload: Payloads[Source],
+): Promise<Reply> {
+  if (app.inbox.pressure >= SHED_AT_PRESSURE) throw overloaded();
+  await app.inbox.commit(merchant.id, source, JSON.stringify(payload));
+  return accepted;
+}
+
+/** Forwarders write an absent value as null or as empty text. */
+const optional = <Schema extends z.ZodType>(schema: Schema) =>
+  z.preprocess((given) => (given === null || given === '' ? undefined : given), schema.optional());
+
+const headerValue = z.union([
+  z.string(),
+  z.number().transform(String),
+  z.array(z.string()).transform((all) => all.join(', ')),
+  z.null(),
+]);
+
+const receiptSchema = z
+  .strictObject({
+    context_id: optional(contextId),
+    order_key: optional(orderKey),
+    tool_name: optional(text(500)),
+    url: optional(text(8_000)).meta({ description: 'The URL that answered.' }),
+    headers: optional(z.record(z.string(), headerValue)).meta({
+      description: "The response's, and the request's payment header.",
+    }),
+    body: z.unknown().optional(),
+    amount: optional(amount),
+    currency: optional(currency),
+  })
+  .refine(({ headers, body, tool_name }) => [headers, body, tool_name].some((part) => part != null), {
+    path: ['body'],
+    message: "give the response's body, its headers, or both",
+  });
+
+const common = {
+  method: 'POST',
+  hot: true,
+  tag: 'Ingestion',
+  access: ['merchant', 'forwarder'],
+  status: 202,
+  reply: acceptedSchema,
+} as const;
+
+const postReceipt = route({
+  ...common,
+  path: '/v1/receipts',
+  summary: "Forward a completion response or any rail's receipt",
+  body: receiptSchema,
+  handle(call) {
+    const { context_id, order_key, amount, currency, ...original } = call.body;
+    return accept(call, 'receipt', { ...redactMessage(original).message, context_id, order_key, amount, currency });
+  },
+});
+
+const postLink = route({
+  ...common,
+  path: '/v1/links',
+  summary: 'Say which session an order came from, before or after the order',
+  body: z.strictObject({ order_key: orderKey, context_id: contextId }),
+  handle: (call) => accept(call, 'link', call.body),
+});
+
+export const receiptRoutes = [postReceipt, postLink];

@@ -1,0 +1,56 @@
+import { z } from 'zod';
+import { EVERY_MERCHANT } from '../../infra/database/schema/log.ts';
+import { TributaryError } from '../../shared/errors.ts';
+import { parseJson } from '../../shared/json.ts';
+import { gapNodeSchema, prepareRecord } from '../../shared/records/index.ts';
+import { problemReply } from '../http/problem.ts';
+import { readBody } from '../http/read-body.ts';
+import { Reply } from '../http/reply.ts';
+import { route } from '../http/route.ts';
+import { accepted, acceptedSchema } from './accepted.ts';
+
+const MAX_RECORD_BYTES = 64 * 1024;
+
+const submitRecord = route({
+  method: 'POST',
+  path: '/log/{token}/v1/entries',
+  hot: true,
+  tag: 'Ingestion',
+  summary: 'Submit a signed atrib record to the log (the log_url)',
+  access: ['log'],
+  rawBody: z.looseObject({ spec_version: z.literal('atrib/1.0') }).meta({ description: 'A bare atrib record.' }),
+  reply: z.object({
+    log_index: z.int(),
+    checkpoint: z.string(),
+    inclusion_proof: z.array(z.string()),
+    leaf_hash: z.string(),
+  }),
+  async handle({ app, caller, request }) {
+    const prepared = prepareRecord(parseJson(await readBody(request, MAX_RECORD_BYTES)), Date.now());
+    if (!(await app.signatures.verify(prepared))) {
+      throw new TributaryError('invalid_record', "The record's signature does not verify under its creator_key.");
+    }
+    const { proof } = await app.appender.append(caller.merchant?.id ?? EVERY_MERCHANT, prepared);
+    return Reply.json(200, proof);
+  },
+  // Core §2.6 wants the cause in `error`.
+  refuse: (error) => problemReply(error, { error: error.message }),
+});
+
+const submitGapNodes = route({
+  method: 'POST',
+  path: '/v1/gap-nodes',
+  tag: 'Ingestion',
+  summary: 'Report tool calls that returned no signed record',
+  access: ['merchant', 'agent'],
+  // One node, or the list that an agent's getGapNodes() returns.
+  body: z.preprocess((given) => [given].flat(), z.array(gapNodeSchema).max(1_000)),
+  status: 202,
+  reply: acceptedSchema,
+  async handle({ app, merchant, body }) {
+    await app.appender.addGapNodes(merchant.id, body);
+    return accepted;
+  },
+});
+
+export const recordRoutes = [submitRecord, submitGapNodes];

@@ -1,0 +1,42 @@
+import { z } from 'zod';
+import { currency, fraction, keyOrDid, name, text } from './schemas.ts';
+import { webhookSchemeSchema } from './webhooks/scheme.ts';
+
+const DAY_MS = 86_400_000;
+
+/** Each setting without its default, so that a change can name any few of them. */
+export const settingFields = {
+  name,
+  currency: currency.nullable().meta({ description: 'Fills in where an ACP or UCP message names none.' }),
+  total_share: fraction
+    .nullable()
+    .meta({ description: "The contributors' part of a sale, unless the policy sets one." }),
+  settle_delay_ms: z
+    .int()
+    .min(0)
+    .max(7 * DAY_MS)
+    .meta({ description: 'How long to wait for more records.' }),
+  trusted_keys: z.array(keyOrDid).max(1_000).meta({ description: 'Agents whose signature on a transaction counts.' }),
+  webhook: webhookSchemeSchema.unwrap(),
+  status_map: z
+    .record(text(100), z.enum(['paid', 'pending', 'cancelled']))
+    .refine((map) => Object.keys(map).length <= 100, 'may have at most 100 statuses')
+    .meta({ description: "What the shop's own order statuses mean." }),
+  require_cross_attestation: z.boolean().meta({ description: 'Book money only once a trusted party has also signed.' }),
+  require_evidence: z.boolean().meta({ description: 'Book money only once AP2 or Verifiable Intent evidence passes.' }),
+  holding_period_days: z.number().min(0).max(3_650).meta({ description: 'How long booked money waits for refunds.' }),
+};
+
+export type MerchantSettings = z.output<z.ZodObject<typeof settingFields>>;
+
+export const DEFAULT_SETTINGS: Omit<MerchantSettings, 'name'> = {
+  currency: null,
+  total_share: null,
+  settle_delay_ms: 5_000,
+  trusted_keys: [],
+  webhook: { scheme: 'acp' },
+  status_map: {},
+  require_cross_attestation: false,
+  require_evidence: false,
+  holding_period_days: 30,
+};

@@ -1,0 +1,31 @@
+import type { Queues } from '../infra/queues/queues.ts';
+import type { Wake } from '../infra/queues/stages.ts';
+import type { Runtime } from '../infra/runtime.ts';
+import { detectStage } from './detect.ts';
+import { graphStage } from './graph.ts';
+import { Activity } from './runner/activity.ts';
+import { StageRunner } from './runner/stage-runner.ts';
+import { startSweeper } from './runner/sweeper.ts';
+import { settleStage } from './settle/stage.ts';
+
+const PIPELINE = [detectStage, graphStage, settleStage];
+
+export interface Workers {
+  readonly wake: Wake;
+  close(): Promise<void>;
+}
+
+export async function startWorkers(runtime: Runtime, queues: Queues): Promise<Workers> {
+  const activity = new Activity(runtime.db);
+  await activity.flush();
+  const stages = PIPELINE.map((create) => create(runtime));
+  const runners = new Map(stages.map((stage) => [stage.name, new StageRunner(stage, queues, activity)]));
+  const stopSweeper = startSweeper([...runners.values()], activity, runtime.log);
+  return {
+    wake: (stage, delayMs) => runners.get(stage)?.wake(delayMs),
+    async close() {
+      await Promise.all([stopSweeper(), ...[...runners.values()].map((runner) => runner.close())]);
+      await activity.leave();
+    },
+  };
+}

@@ -1,0 +1,85 @@
+import type { Merchant } from '../../infra/merchants/load.ts';
+import { canonicalKey } from '../../shared/ed25519.ts';
+import { hashRef } from '../../shared/hash.ts';
+import {
+  addSigner,
+  countersign,
+  EVENT_TYPES,
+  MAX_SIGNERS,
+  signTransaction,
+  transactionId,
+  verifiedSigners,
+  type AtribRecord,
+  type LoggedRecord,
+} from '../../shared/records/index.ts';
+import type { Draft } from './draft.ts';
+
+/** The versions of one transaction, in log order. */
+export interface Candidate {
+  readonly id: string;
+  readonly versions: LoggedRecord[];
+}
+
+/** The log refuses a record dated much further ahead. */
+const MAX_AHEAD_MS = 4 * 60_000;
+
+export function transactionsAmong(records: readonly LoggedRecord[]): Candidate[] {
+  const byId = new Map<string, Candidate>();
+  for (const entry of records.filter(({ record }) => record.event_type === EVENT_TYPES.transaction)) {
+    const id = transactionId(entry.record);
+    byId.set(id, { id, versions: [...(byId.get(id)?.versions ?? []), entry] });
+  }
+  return [...byId.values()];
+}
+
+/** The log has checked each version's creator, so only a countersignature that would matter is checked here. */
+export function hasTrustedSigner({ settings: { trusted_keys } }: Merchant, versions: readonly LoggedRecord[]): boolean {
+  const isTrusted = (key: string) => trusted_keys.includes(canonicalKey(key));
+  return versions.some(
+    ({ record }) =>
+      isTrusted(record.creator_key) ||
+      (record.signers?.some(({ creator_key }) => isTrusted(creator_key)) && verifiedSigners([record]).some(isTrusted)),
+  );
+}
+
+export const contentIdOf = ({ versions }: Candidate): string => versions[0]!.record.content_id;
+
+const fits = (draft: Draft, candidate: Candidate) => draft.summary.content_ids.includes(contentIdOf(candidate));
+
+/** Transactions that the sale may adopt, best first. A stranger's is never among them. */
+export function adoptable(draft: Draft, candidates: readonly Candidate[]): Candidate[] {
+  const named = candidates.filter(({ versions }) => versions.some(({ hash }) => hash === draft.summary.token));
+  const trusted = candidates.filter(({ versions }) => hasTrustedSigner(draft.merchant, versions));
+  // A tool's own transaction names the tool rather than the order, so it never fits. Alone, it is unmistakable.
+  return [...named, ...trusted.filter((candidate) => fits(draft, candidate)), ...(trusted.length === 1 ? trusted : [])];
+}
+
+export const isEvidentlyOwn = (draft: Draft, candidate: Candidate): boolean =>
+  fits(draft, candidate) || candidate.versions.some(({ hash }) => hash === draft.summary.token);
+
+/** The version to settle on: with the merchant's signature added, if the transaction is evidently about this sale. */
+export function countersigned(draft: Draft, candidate: Candidate): AtribRecord {
+  const { signer } = draft.merchant;
+  const records = candidate.versions.map(({ record }) => record);
+  const signed = records.find((record) => verifiedSigners([record]).includes(signer.publicKey));
+  const open = records.find(({ signers = [] }) => signers.length > 0 && signers.length < MAX_SIGNERS);
+  return signed ?? (open && fits(draft, candidate) ? addSigner(open, countersign(open, signer)) : records[0]!);
+}
+
+/** The same facts give the same record, so a batch that is run again logs nothing new. */
+export function emitTransaction({ merchant, order_key, summary, progress, context_id }: Draft): AtribRecord {
+  const { content_ids, token, occurred_at, received_at } = summary;
+  const session_token = summary.session_token ?? progress.named?.session_token;
+  return signTransaction(
+    {
+      content_id: content_ids[0]!,
+      context_id: context_id!,
+      timestamp: occurred_at >= 0 && occurred_at <= received_at + MAX_AHEAD_MS ? occurred_at : received_at,
+      // Keeps apart two sales at one URL in one millisecond.
+      args_hash: hashRef(`${merchant.id} ${order_key}`),
+      ...(token && { chain_root: token }),
+      ...(session_token && { session_token }),
+    },
+    merchant.signer,
+  );
+}

@@ -1,0 +1,140 @@
+import { sql } from 'kysely';
+import { Columns, writeTogether } from '../../infra/database/bulk.ts';
+import { publishEvents, type NewEvent } from '../../infra/events/publish.ts';
+import { newId } from '../../infra/ids.ts';
+import { dueMarks } from '../../infra/queues/due.ts';
+import { graphMark } from '../../infra/queues/marks.ts';
+import type { Basis } from '../../infra/sales/stored.ts';
+import { saleJson, type Settlement } from '../../shared/sale.ts';
+import { book, differences, type Entry } from './book.ts';
+import { isAttributable, NOT_WATCHING, type Batch, type Draft } from './draft.ts';
+import { outcomeOf, type Outcome } from './outcome.ts';
+
+const saleColumns = new Columns({
+  merchant_id: 'text',
+  order_key: 'text',
+  state: 'text',
+  joined_to: 'text',
+  context_id: 'text',
+  seen_size: 'bigint',
+  settlement_id: 'text',
+  facts: 'json',
+  progress: 'json',
+  view: 'text',
+});
+
+const replaceSale = sql`
+  on conflict (merchant_id, order_key) do update set
+    state = excluded.state, joined_to = excluded.joined_to, context_id = excluded.context_id, seen_size = excluded.seen_size,
+    settlement_id = excluded.settlement_id, facts = excluded.facts, progress = excluded.progress, view = excluded.view`;
+
+const settlementColumns = new Columns({
+  id: 'text',
+  merchant_id: 'text',
+  order_key: 'text',
+  revision: 'integer',
+  policy_record_id: 'text',
+  document: 'text',
+  basis: 'json',
+});
+
+const refColumns = new Columns({ ref: 'text', merchant_id: 'text', order_key: 'text' });
+const claimColumns = new Columns({ merchant_id: 'text', id: 'text', order_key: 'text' });
+
+const same = (a: unknown, b: unknown) => JSON.stringify(a) === JSON.stringify(b);
+
+/** A new revision, if the shares or the money differ from the last one's. */
+function revise(
+  { calculated, before }: Draft,
+  { view, terms, payouts }: Outcome,
+): { settlement: Settlement; basis: Basis } | undefined {
+  if (!calculated || !terms) return undefined;
+  const { recommendation, public_key, calls } = calculated;
+  const { state, amount, refunded, currency } = view;
+  const basis = { terms, public_key, calls, state, amount, refunded, currency };
+  if (recommendation === before.settlement?.recommendation && same(basis, before.basis)) return undefined;
+  return {
+    settlement: { id: newId('stl'), revision: (before.settlement?.revision ?? 0) + 1, recommendation, payouts },
+    basis,
+  };
+}
+
+function viewOf({ before, summary }: Draft, { view }: Outcome, isRevised: boolean, now: number) {
+  const { version = 0, created_at, updated_at, ...last } = before.view ?? {};
+  if (before.view && !isRevised && same(view, last)) return before.view;
+  const times = {
+    created_at: new Date(summary.has_message ? summary.received_at : now).toISOString(),
+    updated_at: new Date(now).toISOString(),
+  };
+  return { ...view, version: version + 1, ...times };
+}
+
+/** Writes the batch: sales, revisions, money, what is due next, and last of all the events. */
+export async function store({ unit, drafts, marks, claims, now, size }: Batch): Promise<void> {
+  const sales = [];
+  const settlements = [];
+  const refs = [];
+  const entries: Entry[] = [];
+  const events: NewEvent[] = [];
+
+  for (const draft of drafts) {
+    const { order_key, before, summary, progress, joined_to } = draft;
+    const merchant_id = draft.merchant.id;
+    const outcome = outcomeOf(draft);
+    const revised = revise(draft, outcome);
+    const settlement = revised?.settlement ?? before.settlement;
+    const view = viewOf(draft, outcome, revised !== undefined, now);
+    const viewText = JSON.stringify(view);
+    if (view.state === 'settled') progress.booked = true;
+
+    sales.push({
+      merchant_id,
+      order_key,
+      state: summary.has_message && joined_to === null ? view.state : null,
+      joined_to,
+      context_id: draft.context_id,
+      seen_size: draft.seen_size,
+      settlement_id: settlement?.id,
+      facts: JSON.stringify(draft.facts),
+      progress: JSON.stringify(progress),
+      view: viewText,
+    });
+    if (draft.hasNewFacts && isAttributable(draft)) {
+      const awaited = summary.token && !progress.named ? [summary.token] : [];
+      for (const ref of [...summary.content_ids, ...awaited]) refs.push({ ref, merchant_id, order_key });
+    }
+    if (!settlement || (!revised && same(view.cross_attestation, before.view?.cross_attestation))) continue;
+
+    const document = JSON.stringify(settlement);
+    const type = before.settlement ? 'settlement.updated' : 'settlement.created';
+    events.push({ merchant_id, order_key, type, data: saleJson(viewText, document) });
+    if (!revised) continue;
+    const { id, revision } = settlement;
+    const policy_record_id = revised.basis.terms.policy_record?.record_id;
+    settlements.push({
+      id,
+      merchant_id,
+      order_key,
+      revision,
+      policy_record_id,
+      document,
+      basis: JSON.stringify(revised.basis),
+    });
+    const was = { currency: before.basis?.currency ?? null, payouts: before.settlement?.payouts ?? [] };
+    for (const change of differences(was, { currency: view.currency, payouts: settlement.payouts })) {
+      entries.push({ merchant_id, order_key, settlement_id: id, ...change });
+    }
+  }
+
+  // A record logged while this batch ran found these sales as they were before it.
+  if (drafts.some(({ seen_size }) => seen_size !== NOT_WATCHING)) marks.push(graphMark(size));
+  await writeTogether(unit.tx, [
+    saleColumns.insertInto('sales', sales, replaceSale),
+    settlementColumns.insertInto('settlements', settlements),
+    refColumns.insertInto('sale_refs', refs, sql`on conflict do nothing`),
+    claimColumns.insertInto('transactions', claims),
+    dueMarks(unit, marks),
+  ]);
+  await book(unit.tx, entries);
+  await publishEvents(unit, events);
+}
