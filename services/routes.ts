@@ -5,6 +5,13 @@ import { merchantRoutes } from './api/merchants.ts';
 import { saleChangeRoutes } from './api/sale-changes.ts';
 import { saleRoutes } from './api/sales.ts';
 import { tokenRoutes } from './api/tokens.ts';
+import { eventRoutes } from './api/events/index.ts';
+import { payoutRoutes } from './api/payouts/index.ts';
+import { policyRoutes } from './api/policies/index.ts';
+import { evidenceRoutes } from './api/evidence/index.ts';
+import { preflightRoutes } from './api/preflights/index.ts';
+import { transparencyRoutes } from './api/transparency/index.ts';
+import { dashboardPages, dashboardRoutes } from './dashboard/index.ts';
 import type { App } from './http/app.ts';
 import type { Route } from './http/route.ts';
 import { receiptRoutes } from './ingest/receipts.ts';
@@ -21,9 +28,16 @@ export const ROUTES: readonly Route[] = [
   ...saleRoutes,
   ...saleChangeRoutes,
   ...balanceRoutes,
+  ...eventRoutes,
+  ...payoutRoutes,
+  ...policyRoutes,
+  ...evidenceRoutes,
+  ...preflightRoutes,
+  ...transparencyRoutes,
+  ...dashboardRoutes,
   readiness,
 ];
 
 export const routesFor = (role: Role): readonly Route[] => (role === 'worker' ? [readiness] : ROUTES);
 
-export const pagesFor = (_app: App): Router[] => [];
+export const pagesFor = (app: App): Router[] => (app.config.role === 'worker' ? [] : dashboardPages(app));

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { evidencePolicySchema, receiptJwtIssuersSchema, trustedIssuerKeysSchema } from './evidence/index.ts';
 import { currency, fraction, keyOrDid, name, text } from './schemas.ts';
 import { webhookSchemeSchema } from './webhooks/scheme.ts';
 
@@ -24,6 +25,15 @@ export const settingFields = {
     .meta({ description: "What the shop's own order statuses mean." }),
   require_cross_attestation: z.boolean().meta({ description: 'Book money only once a trusted party has also signed.' }),
   require_evidence: z.boolean().meta({ description: 'Book money only once AP2 or Verifiable Intent evidence passes.' }),
+  evidence: z
+    .strictObject({
+      trustedIssuerKeys: trustedIssuerKeysSchema,
+      receiptJwtIssuers: receiptJwtIssuersSchema,
+      options: evidencePolicySchema,
+    })
+    .partial()
+    .meta({ description: 'The trust roots and policy options for evidence checks.' }),
+  trusted_principals: z.array(keyOrDid).max(1_000).meta({ description: 'Keys at which a delegation chain may start.' }),
   holding_period_days: z.number().min(0).max(3_650).meta({ description: 'How long booked money waits for refunds.' }),
 };
 
@@ -38,5 +48,7 @@ export const DEFAULT_SETTINGS: Omit<MerchantSettings, 'name'> = {
   status_map: {},
   require_cross_attestation: false,
   require_evidence: false,
+  evidence: {},
+  trusted_principals: [],
   holding_period_days: 30,
 };

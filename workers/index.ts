@@ -2,13 +2,25 @@ import type { Queues } from '../infra/queues/queues.ts';
 import type { Wake } from '../infra/queues/stages.ts';
 import type { Runtime } from '../infra/runtime.ts';
 import { detectStage } from './detect.ts';
+import { deliverStages } from './deliver/index.ts';
+import { evidenceStages } from './evidence/index.ts';
+import { discoverStages } from './discover/index.ts';
+import { upkeepStages } from './upkeep/index.ts';
 import { graphStage } from './graph.ts';
 import { Activity } from './runner/activity.ts';
 import { StageRunner } from './runner/stage-runner.ts';
 import { startSweeper } from './runner/sweeper.ts';
 import { settleStage } from './settle/stage.ts';
 
-const PIPELINE = [detectStage, graphStage, settleStage];
+const PIPELINE = [
+  detectStage,
+  graphStage,
+  settleStage,
+  ...evidenceStages,
+  ...deliverStages,
+  ...discoverStages,
+  ...upkeepStages,
+];
 
 export interface Workers {
   readonly wake: Wake;

@@ -24,8 +24,14 @@ async function resolveSettings(app: App, given: Partial<MerchantSettings>): Prom
   if (given.webhook && 'profile_url' in given.webhook && given.webhook.profile_url) {
     app.outbound.checkUrl(given.webhook.profile_url);
   }
-  if (!given.trusted_keys) return given;
-  return { ...given, trusted_keys: await resolveKeys(app, 'trusted_keys', given.trusted_keys) };
+  for (const { jwksUrl, metadataUrl } of given.evidence?.receiptJwtIssuers ?? []) {
+    for (const url of [jwksUrl, metadataUrl]) if (url) app.outbound.checkUrl(url);
+  }
+  const resolved = { ...given };
+  for (const field of ['trusted_keys', 'trusted_principals'] as const) {
+    if (given[field]) resolved[field] = await resolveKeys(app, field, given[field]);
+  }
+  return resolved;
 }
 
 const createMerchant = route({

@@ -1,6 +1,10 @@
 import { books, type BookTables } from './books.ts';
 import { creators, type CreatorTables } from './creators.ts';
 import { events, type EventTables } from './events.ts';
+import { evidence, type EvidenceTables } from './evidence.ts';
+import { preflights, type PreflightTables } from './preflights.ts';
+import { sessions, type SessionTables } from './sessions.ts';
+import { idempotency, type IdempotencyTables } from './idempotency.ts';
 import { inbox, type InboxTables } from './inbox.ts';
 import { log, type LogTables } from './log.ts';
 import { merchants, type MerchantTables } from './merchants.ts';
@@ -14,7 +18,11 @@ export type Tables = MerchantTables &
   SaleTables &
   CreatorTables &
   BookTables &
-  EventTables;
+  EventTables &
+  EvidenceTables &
+  PreflightTables &
+  SessionTables &
+  IdempotencyTables;
 
 /** Run once each, in the order of their names. One that has been released never changes: add another. */
 export const MIGRATIONS: Readonly<Record<string, string>> = {
@@ -26,4 +34,8 @@ export const MIGRATIONS: Readonly<Record<string, string>> = {
   '0006-creators': creators,
   '0007-books': books,
   '0008-events': events,
+  '0009-evidence': evidence,
+  '0010-preflights': preflights,
+  '0011-sessions': sessions,
+  '0012-idempotency': idempotency,
 };

@@ -1,0 +1,3 @@
+export type EvidenceTables = object;
+
+export const evidence = 'select';

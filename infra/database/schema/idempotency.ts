@@ -1,0 +1,3 @@
+export type IdempotencyTables = object;
+
+export const idempotency = 'select';

@@ -1,0 +1,3 @@
+export type PreflightTables = object;
+
+export const preflights = 'select';

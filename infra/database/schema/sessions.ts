@@ -1,0 +1,3 @@
+export type SessionTables = object;
+
+export const sessions = 'select';
