@@ -13,6 +13,7 @@ await build({
     tributary: 'services/cli/main.ts',
     'worker-thread': 'services/cli/serve/worker-thread-main.ts',
     'signature-thread': 'services/ingest/signature-thread.ts',
+    'compute-thread': 'services/compute/thread.ts',
     'private-postgres': 'infra/private-postgres/index.ts',
   },
   outdir: 'dist',

@@ -1,0 +1,56 @@
+import type { Recommendation } from '../../shared/calculation/index.ts';
+import { DEFAULT_POLICY, type Policy } from '../../shared/policy/index.ts';
+import type { Db } from '../database/connect.ts';
+import { loadSessionGraphs, type Session, type SessionGraph } from '../log/session-graphs.ts';
+import type { Terms } from '../sales/stored.ts';
+
+/** What fixes a revision's graph. A `StoredSettlement` has it. */
+export interface Pin {
+  readonly merchant_id: string;
+  readonly recommendation: Pick<Recommendation, 'context_id' | 'transaction_id' | 'graph_tree_size'>;
+  readonly basis: { readonly terms: Pick<Terms, 'policy_version' | 'minimum_floors'> };
+}
+
+/** As `calculateLogged` and `explainSession` take it. */
+export interface PinnedGraph extends SessionGraph {
+  readonly context_id: string;
+  readonly transaction_id: string;
+  /** The agreed one. */
+  readonly policy: Policy;
+  readonly minimum_floors: Terms['minimum_floors'];
+}
+
+export const sessionOf = ({ merchant_id, recommendation }: Omit<Pin, 'basis'>): Session => ({
+  merchant_id,
+  key: recommendation.context_id,
+  size: recommendation.graph_tree_size,
+  sessionTokens: (records) =>
+    records
+      .filter(({ hash }) => hash === recommendation.transaction_id)
+      .flatMap(({ record }) => record.session_token ?? []),
+});
+
+export async function loadPolicy(db: Db, merchant_id: string, version: number | null): Promise<Policy> {
+  if (version === null) return DEFAULT_POLICY;
+  const policies = db.selectFrom('policies').select('document').where('merchant_id', '=', merchant_id);
+  return (await policies.where('version', '=', version).executeTakeFirstOrThrow()).document;
+}
+
+/** The inputs that each revision was calculated from, whatever has been logged or changed since. */
+export async function loadPinnedGraphs(db: Db, settlements: readonly Pin[]): Promise<PinnedGraph[]> {
+  const sessions = await loadSessionGraphs(db, settlements.map(sessionOf));
+  const policies = new Map<string, Policy>();
+  const graphs: PinnedGraph[] = [];
+  for (const [position, { merchant_id, recommendation, basis }] of settlements.entries()) {
+    const { context_id, transaction_id } = recommendation;
+    const { policy_version, minimum_floors } = basis.terms;
+    const name = `${merchant_id} ${policy_version}`;
+    const policy = policies.get(name) ?? (await loadPolicy(db, merchant_id, policy_version));
+    policies.set(name, policy);
+    graphs.push({ ...sessions[position]!, context_id, transaction_id, policy, minimum_floors });
+  }
+  return graphs;
+}
+
+export const loadPinnedGraph = async (db: Db, settlement: Pin): Promise<PinnedGraph> =>
+  (await loadPinnedGraphs(db, [settlement]))[0]!;
