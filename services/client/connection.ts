@@ -1,0 +1,117 @@
+import { TributaryError } from '../../shared/errors.ts';
+import { jsonOf, send, type SendOptions } from './send.ts';
+
+export interface ClientOptions extends SendOptions {
+  /** Where the service is, such as `http://127.0.0.1:8402`. */
+  readonly url: string;
+  /** An API key, a narrower token, or the admin token. */
+  readonly token: string;
+  /** With the admin token: the id of the merchant to act for. */
+  readonly merchant?: string;
+}
+
+export type Query = Readonly<Record<string, string | number | boolean | null | undefined>>;
+
+export interface CallOptions {
+  readonly query?: Query;
+  readonly body?: unknown;
+  readonly headers?: Readonly<Record<string, string>>;
+  readonly signal?: AbortSignal;
+}
+
+export interface PageQuery extends Query {
+  /** How many items a page holds, up to 1,000. */
+  readonly limit?: number;
+  readonly cursor?: string;
+}
+
+export interface Page<Item> {
+  readonly data: Item[];
+  readonly next_cursor: string | null;
+}
+
+/** Iterate it for every item, a page at a time. Nothing is fetched until then. */
+export interface List<Item> extends AsyncIterable<Item> {
+  /** The first page alone. */
+  page(): Promise<Page<Item>>;
+  all(): Promise<Item[]>;
+}
+
+/** A path whose parameters stay one segment each, whatever they hold. */
+export function path(parts: TemplateStringsArray, ...parameters: string[]): string {
+  // A URL parser drops these segments, escaped or not, and the call would reach another route.
+  const dropped = parameters.find((parameter) => /^\.{0,2}$/.test(parameter));
+  if (dropped !== undefined) throw new TributaryError('invalid_id', `"${dropped}" cannot be named in a URL.`);
+  return String.raw(parts, ...parameters.map(encodeURIComponent));
+}
+
+/** Calls any route of the API with one token. */
+export class Connection {
+  readonly url: string;
+  readonly #options: ClientOptions;
+
+  constructor(options: ClientOptions) {
+    const url = URL.canParse(options.url) ? new URL(options.url) : undefined;
+    if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
+      throw new TributaryError('invalid_url', 'Give the service as a URL such as http://127.0.0.1:8402.');
+    }
+    // fetch would quote a bad header's value in its error.
+    if (!/^[!-~]+$/.test(options.token ?? '')) {
+      throw new TributaryError('invalid_token', 'The token is empty, or holds a space or a character outside ASCII.');
+    }
+    this.url = url.origin + url.pathname.replace(/\/+$/, '');
+    this.#options = options;
+  }
+
+  get headers(): Record<string, string> {
+    const { token, merchant } = this.#options;
+    return { authorization: `Bearer ${token}`, ...(merchant && { 'tributary-merchant': merchant }) };
+  }
+
+  get signal(): AbortSignal | undefined {
+    return this.#options.signal;
+  }
+
+  /** The response itself, for a reply that is large or is not JSON. */
+  open(method: string, route: string, { query = {}, body, headers, signal }: CallOptions = {}): Promise<Response> {
+    const url = new URL(this.url + route);
+    for (const [name, value] of Object.entries(query)) if (value != null) url.searchParams.set(name, String(value));
+    const init = {
+      method,
+      headers: { ...this.headers, ...(body !== undefined && { 'content-type': 'application/json' }), ...headers },
+      body: JSON.stringify(body),
+    };
+    return send(url.href, init, { ...this.#options, signal: signal ?? this.signal });
+  }
+
+  async call<Result>(method: string, route: string, options?: CallOptions): Promise<Result> {
+    return jsonOf<Result>(await this.open(method, route, options));
+  }
+
+  /** A 503 may follow a commit, so every attempt carries one key and the thing is made once. */
+  create<Result>(route: string, body: unknown): Promise<Result> {
+    return this.call('POST', route, { body, headers: { 'idempotency-key': crypto.randomUUID() } });
+  }
+
+  list<Item>(route: string, query: PageQuery = {}): List<Item> {
+    const page = (cursor = query.cursor) => this.call<Page<Item>>('GET', route, { query: { ...query, cursor } });
+    async function* items() {
+      for (let cursor = query.cursor; ;) {
+        const { data, next_cursor } = await page(cursor);
+        yield* data;
+        // The event list always has a cursor to poll from, so there an empty page is the end.
+        if (next_cursor === null || data.length === 0) return;
+        cursor = next_cursor;
+      }
+    }
+    return {
+      [Symbol.asyncIterator]: items,
+      page: () => page(),
+      async all() {
+        const found: Item[] = [];
+        for await (const item of items()) found.push(item);
+        return found;
+      },
+    };
+  }
+}
