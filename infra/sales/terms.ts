@@ -6,6 +6,7 @@ import {
   type NegotiationInput,
   type Policy,
 } from '../../shared/policy/index.ts';
+import { wellKnownPolicyUrl } from '../creators/discoveries.ts';
 import { Columns } from '../database/bulk.ts';
 import type { Db } from '../database/connect.ts';
 import type { Merchant } from '../merchants/load.ts';
@@ -40,10 +41,6 @@ export async function policyOf(db: Db, merchant: Merchant, { policy_version }: T
   return document;
 }
 
-/** §6. */
-export const creatorPolicyUrl = (serverUrl: string): string =>
-  new URL('/.well-known/atrib-policy.json', serverUrl).href;
-
 export interface MerchantKey {
   readonly merchant_id: string;
   readonly key: string;
@@ -54,7 +51,8 @@ export const merchantKeys = new Columns<MerchantKey>({ merchant_id: 'text', key:
 /** Finds the registered creators with a server who hold any of these keys. The result looks them up by merchant. */
 export async function loadNegotiators(db: Db, keys: readonly MerchantKey[]) {
   const { rows } = await sql<Omit<NegotiatingCreator, 'policy_url'> & { merchant_id: string }>`
-    select merchant_id, server_url, accepted_floor, policy, array(select key from creator_keys where creator_id = c.id) as keys
+    select merchant_id, server_url, accepted_floor, array(select key from creator_keys where creator_id = c.id) as keys,
+      (select content from discoveries where owner_id = c.id and document = 'policy') as policy
     from creators c
     where server_url is not null and id = any(array(
       select (select creator_id from creator_keys k where (k.merchant_id, k.key) = (given.merchant_id, given.key))
@@ -63,7 +61,7 @@ export async function loadNegotiators(db: Db, keys: readonly MerchantKey[]) {
   `.execute(db);
   const byKey = new Map<string, NegotiatingCreator>();
   for (const { merchant_id, ...row } of rows) {
-    const creator = { ...row, policy: row.policy ?? undefined, policy_url: creatorPolicyUrl(row.server_url) };
+    const creator = { ...row, policy: row.policy ?? undefined, policy_url: wellKnownPolicyUrl(row.server_url) };
     for (const key of creator.keys) byKey.set(`${merchant_id} ${key}`, creator);
   }
   return (merchant_id: string, contributors: Iterable<string>): NegotiatingCreator[] => [

@@ -11,7 +11,9 @@ export const merchantSchema = z
     name: z.string(),
     created_at: z.iso.datetime(),
     public_key: z.string(),
+    domain: z.string().nullable(),
     policy_version: z.int().nullable(),
+    policy_url: z.url().meta({ description: 'Serves the current policy, or 404 while there is none.' }),
     webhook_url: z.url(),
     log_url: z.url().nullable(),
     graph_url: z.url().nullable(),
@@ -21,10 +23,11 @@ export const merchantSchema = z
 export type MerchantView = z.infer<typeof merchantSchema> & MerchantSettings;
 
 export async function showMerchants(app: App, merchants: readonly Merchant[]): Promise<MerchantView[]> {
+  const ids = merchants.map(({ id }) => id);
   const tokens = await app.db
     .selectFrom('tokens')
     .select(['merchant_id', 'scope', 'sealed'])
-    .where((eb) => eb('merchant_id', '=', eb.fn.any(eb.val(merchants.map(({ id }) => id)))))
+    .where((eb) => eb('merchant_id', '=', eb.fn.any(eb.val(ids))))
     .where('sealed', 'is not', null)
     .where(unexpired)
     .orderBy('created_at')
@@ -34,12 +37,20 @@ export async function showMerchants(app: App, merchants: readonly Merchant[]): P
     const sealed = newest.get(`${id} ${scope}`);
     return sealed ? tokenUrl(app.config, scope, app.vault.open(sealed).toString()) : null;
   };
+  const registered = await app.db
+    .selectFrom('merchant_domains')
+    .select(['merchant_id', 'domain'])
+    .where((eb) => eb('merchant_id', '=', eb.fn.any(eb.val(ids))))
+    .execute();
+  const domains = new Map(registered.map(({ merchant_id, domain }) => [merchant_id, domain]));
   return merchants.map(({ id, settings, created_at, signer, policy }) => ({
     id,
     ...settings,
     created_at: created_at.toISOString(),
     public_key: signer.publicKey,
+    domain: domains.get(id) ?? null,
     policy_version: policy?.version ?? null,
+    policy_url: `${app.config.publicUrl}/policies/${id}`,
     webhook_url: webhookUrl(app.config, id),
     log_url: urlOf(id, 'log'),
     graph_url: urlOf(id, 'graph'),

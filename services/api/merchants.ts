@@ -3,21 +3,28 @@ import { newId, newSecret } from '../../infra/ids.ts';
 import { changeMerchant, newSigningKey, savePolicy } from '../../infra/merchants/changes.ts';
 import { loadMerchants } from '../../infra/merchants/load.ts';
 import { issueToken } from '../../infra/merchants/tokens.ts';
+import { inUnit } from '../../infra/queues/due.ts';
 import { RotatingSecrets } from '../../infra/rotating-secrets.ts';
 import { DEFAULT_SETTINGS, settingFields, type MerchantSettings } from '../../shared/merchant-settings.ts';
-import { policySchema } from '../../shared/policy/policy.ts';
 import { text } from '../../shared/schemas.ts';
 import type { App } from '../http/app.ts';
 import { pageOf, pageQuery, toPage } from '../http/paging.ts';
 import { route } from '../http/route.ts';
 import { merchantSchema, showChangedMerchant, showMerchants } from './merchant-view.ts';
+import { setDomain } from './policies/domains.ts';
+import { domain, policyToSave } from './policies/fields.ts';
 import { overlapSeconds } from './tokens.ts';
 import { resolveKeys } from './resolve-keys.ts';
 import { policyUrl } from './urls.ts';
 
 const webhookSecret = text(500).min(8).meta({ description: "The sender's own secret, if it cannot be given ours." });
 
-const settingsChange = z.strictObject(settingFields).partial();
+const settingsChange = z
+  .strictObject({
+    ...settingFields,
+    domain: domain.nullable().meta({ description: 'Where your policy is served, and your documents are discovered.' }),
+  })
+  .partial();
 
 /** Checks what a schema cannot, and puts keys in their canonical form. */
 async function resolveSettings(app: App, given: Partial<MerchantSettings>): Promise<Partial<MerchantSettings>> {
@@ -42,23 +49,25 @@ const createMerchant = route({
   access: ['admin'],
   body: settingsChange.extend({
     name: settingFields.name,
-    policy: policySchema.nullish(),
+    policy: policyToSave.nullish(),
     webhook_secret: webhookSecret.optional(),
   }),
   status: 201,
   reply: merchantSchema.extend({ api_key: z.string(), webhook_secret: z.string() }),
-  async handle({ app, body: { policy, webhook_secret = newSecret('trb_webhook'), ...given } }) {
-    const { db, vault } = app;
+  async handle({ app, body: { policy, domain, webhook_secret = newSecret('trb_webhook'), ...given } }) {
+    const { vault } = app;
     const id = newId('mer');
     const settings = JSON.stringify({ ...DEFAULT_SETTINGS, ...(await resolveSettings(app, given)) });
     const key = newSigningKey(vault);
-    const { token: api_key } = await db.transaction().execute(async (tx) => {
+    const { token: api_key } = await inUnit(app, async (unit) => {
+      const { tx } = unit;
       const webhook_secrets = RotatingSecrets.of(webhook_secret).seal(vault);
       await tx.insertInto('merchants').values({ id, settings, public_key: key.public_key, webhook_secrets }).execute();
       await tx
         .insertInto('merchant_keys')
         .values({ merchant_id: id, ...key })
         .execute();
+      if (domain) await setDomain(app, unit, id, domain);
       if (policy) await savePolicy(tx, id, policy, (version) => policyUrl(app.config, id, version));
       for (const scope of ['log', 'graph'] as const) await issueToken(tx, vault, { merchant_id: id, scope });
       return issueToken(tx, vault, { merchant_id: id, scope: 'merchant' });
@@ -116,15 +125,18 @@ const updateMerchant = route({
   access: ['merchant'],
   body: settingsChange,
   reply: merchantSchema,
-  async handle({ app, merchant: { id }, body }) {
-    const change = await resolveSettings(app, body);
-    await changeMerchant(app, id, (tx, { settings }) =>
-      tx
+  async handle({ app, merchant: { id }, body: { domain, ...given } }) {
+    const change = await resolveSettings(app, given);
+    await changeMerchant(app, id, async (tx, { settings }) => {
+      // The discover stage is woken below, once this has committed.
+      if (domain !== undefined) await setDomain(app, { tx, wake: () => {} }, id, domain);
+      await tx
         .updateTable('merchants')
         .set({ settings: JSON.stringify({ ...settings, ...change }) })
         .where('id', '=', id)
-        .execute(),
-    );
+        .execute();
+    });
+    if (domain) app.wake('discover');
     return showChangedMerchant(app, id);
   },
 });

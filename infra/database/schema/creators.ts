@@ -1,4 +1,5 @@
 import type { Generated } from 'kysely';
+import type { DocumentKind, Outcome } from '../../creators/discoveries.ts';
 import type { Terms } from '../../sales/stored.ts';
 import { KEY, type Json, type NullableJson } from './columns.ts';
 
@@ -11,11 +12,28 @@ export interface CreatorTables {
     payout_reference: string | null;
     /** The most of the creator's own floor that the merchant will honour. */
     accepted_floor: number;
-    /** The document last found at the creator's policy URL. */
-    policy: NullableJson<unknown>;
+    domain: string | null;
     created_at: Generated<Date>;
   };
   creator_keys: { merchant_id: string; key: string; creator_id: string };
+  merchant_domains: { domain: string; merchant_id: string };
+  /** One row for each document that is watched for a creator or a merchant. The row is also its own schedule. */
+  discoveries: {
+    owner_id: string;
+    document: DocumentKind;
+    /** A policy's URL; for the other documents, the domain. */
+    target: string;
+    outcome: Generated<Outcome>;
+    reason: string | null;
+    /** What the host last served: a policy as it stands, or the claims of another document. */
+    content: NullableJson<unknown>;
+    checked_at: Date | null;
+    due_at: Generated<Date>;
+    /** The next fetch is the one retry that §6 allows. */
+    retrying: Generated<boolean>;
+    /** Names the fetch whose result is awaited. Any other's is dropped. */
+    lease: string | null;
+  };
   /** Terms agreed for a session before its sale. */
   negotiations: { merchant_id: string; context_id: string; terms: Json<Terms>; created_at: Generated<Date> };
 }
@@ -28,7 +46,7 @@ export const creators = `
     server_url text,
     payout_reference text,
     accepted_floor double precision not null,
-    policy json,
+    domain text,
     created_at timestamptz not null default now()
   );
   create index on creators (merchant_id, id);
@@ -40,6 +58,26 @@ export const creators = `
     primary key (merchant_id, key)
   );
   create index on creator_keys (creator_id);
+
+  create table merchant_domains (
+    domain ${KEY} primary key,
+    merchant_id ${KEY} not null unique references merchants
+  );
+
+  create table discoveries (
+    owner_id ${KEY} not null,
+    document ${KEY} not null,
+    target text not null,
+    outcome text not null default 'pending',
+    reason text,
+    content json,
+    checked_at timestamptz,
+    due_at timestamptz not null default now(),
+    retrying boolean not null default false,
+    lease text,
+    primary key (owner_id, document)
+  );
+  create index on discoveries (due_at);
 
   create table negotiations (
     merchant_id ${KEY} not null references merchants,

@@ -1,3 +1,7 @@
 import type { Route } from '../../http/route.ts';
+import { creatorRoutes } from './creators.ts';
+import { merchantDiscovery } from './discovery.ts';
+import { publishedRoutes } from './published.ts';
+import { versionRoutes } from './versions.ts';
 
-export const policyRoutes: readonly Route[] = [];
+export const policyRoutes: Route[] = [...versionRoutes, ...publishedRoutes, ...creatorRoutes, merchantDiscovery];

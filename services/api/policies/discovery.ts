@@ -1,0 +1,65 @@
+import { z } from 'zod';
+import { DOCUMENT_KINDS, OUTCOMES, type Claims } from '../../../infra/creators/discoveries.ts';
+import type { Db } from '../../../infra/database/connect.ts';
+import { parsePolicy } from '../../../shared/policy/policy.ts';
+import { route } from '../../http/route.ts';
+
+const documentSchema = z.object({
+  outcome: z.enum(OUTCOMES),
+  reason: z.string().nullable(),
+  checked_at: z.iso.datetime().nullable(),
+});
+
+export const discoverySchema = z
+  .object({
+    documents: z.partialRecord(z.enum(DOCUMENT_KINDS), documentSchema),
+    org: z.string().nullable(),
+    accountable: z.object({ name: z.string(), email: z.string() }).nullable(),
+    claimed_keys: z
+      .array(z.object({ key: z.string(), source: z.enum(DOCUMENT_KINDS) }))
+      .meta({ description: 'Keys that the domain says are its own. That makes none trusted or registered.' }),
+    policy: z
+      .looseObject({})
+      .nullable()
+      .meta({ description: 'The published policy, or the last one read while the host is unreachable.' }),
+  })
+  .meta({ id: 'Discovery' });
+
+type Discovery = z.infer<typeof discoverySchema>;
+
+/** What has been discovered about each of these creators or merchants, by id. */
+export async function loadDiscoveries(db: Db, ids: readonly string[]): Promise<Map<string, Discovery>> {
+  const rows = await db
+    .selectFrom('discoveries')
+    .select(['owner_id', 'document', 'outcome', 'reason', 'checked_at', 'content'])
+    .where((eb) => eb('owner_id', '=', eb.fn.any(eb.val(ids))))
+    .orderBy('document')
+    .execute();
+  const found = new Map<string, Discovery>(
+    ids.map((id) => [id, { documents: {}, org: null, accountable: null, claimed_keys: [], policy: null }]),
+  );
+  for (const { owner_id, document, outcome, reason, checked_at, content } of rows) {
+    const discovery = found.get(owner_id)!;
+    discovery.documents[document] = { outcome, reason, checked_at: checked_at?.toISOString() ?? null };
+    if (content === null) continue;
+    if (document === 'policy') {
+      discovery.policy = parsePolicy(content).policy ?? null;
+    } else {
+      const { org = null, accountable = null, keys = [] } = content as Claims;
+      discovery.org ??= org;
+      discovery.accountable ??= accountable;
+      discovery.claimed_keys.push(...keys.map((key) => ({ key, source: document })));
+    }
+  }
+  return found;
+}
+
+export const merchantDiscovery = route({
+  method: 'GET',
+  path: '/v1/merchant/discovery',
+  tag: 'Merchants',
+  summary: 'What your domain publishes',
+  access: ['merchant'],
+  reply: discoverySchema,
+  handle: async ({ app, merchant: { id } }) => (await loadDiscoveries(app.db, [id])).get(id),
+});
