@@ -1,24 +1,46 @@
 #!/usr/bin/env node
-import { Command, Option } from 'commander';
-import type { Role } from '../../infra/config.ts';
-import { messageOf } from '../../shared/errors.ts';
+import { Command } from 'commander';
+import { EXIT, EXIT_HELP, fail } from './exit.ts';
+import { forTerminal } from './terminal.ts';
 
-const program = new Command('tributary').description('Works out who contributed to a sale, and what each is owed.');
+type Define = (command: Command) => unknown;
+type Entry = readonly [name: string, summary: string, load: () => Promise<Define>];
 
-program
-  .command('serve')
-  .description('run the service')
-  .addOption(new Option('--role <role>', 'what this process does').choices(['all', 'api', 'worker']).default('all'))
-  .action(async ({ role }: { role: Role }) => {
-    const { readEnvironment } = await import('../../infra/config.ts');
-    const { startService } = await import('./serve/start-service.ts');
-    const { runUntilSignalled } = await import('./serve/until-signalled.ts');
-    await runUntilSignalled(await startService(readEnvironment(), role));
-  });
+const service = () => import('./run-commands.ts');
+const offline = () => import('./offline/commands.ts');
+
+const COMMANDS: Record<string, Entry[]> = {
+  'Run the service:': [['serve', 'run the service', async () => (await service()).serve]],
+  'With no service:': [
+    ['verify', "check a settlement's bundle", async () => (await offline()).verify],
+    ['calculate', "work out a session's shares", async () => (await offline()).calculate],
+    ['detect', 'say whether a response signals a transaction', async () => (await offline()).detect],
+    ['evidence', 'check AP2 and Verifiable Intent evidence', async () => (await offline()).evidence],
+    ['did', 'resolve a DID to its key', async () => (await offline()).did],
+    ['agent', 'check or fetch an agent/1 document', async () => (await offline()).agent],
+  ],
+};
+
+const program = new Command('tributary')
+  .description('Works out who contributed to a sale, and what each is owed.')
+  .helpCommand(false)
+  .addHelpText('after', EXIT_HELP)
+  .configureOutput({ outputError: (message, write) => write(message.split('\n').map(forTerminal).join('\n')) })
+  .showHelpAfterError('Add --help to see how to use it.')
+  .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? EXIT.ok : EXIT.usage));
+
+// A reader such as `head` has had all that it wants.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => (error.code === 'EPIPE' ? process.exit() : fail(error)));
 
 try {
+  for (const [group, entries] of Object.entries(COMMANDS)) {
+    for (const [name, summary, load] of entries) {
+      const command = program.command(name).summary(summary).helpGroup(group);
+      // Only the command that was asked for is loaded, so that each starts quickly.
+      if (name === process.argv[2]) (await load())(command);
+    }
+  }
   await program.parseAsync();
 } catch (error) {
-  console.error(`tributary: ${messageOf(error)}`);
-  process.exit(1);
+  fail(error);
 }

@@ -1,0 +1,28 @@
+import { InvalidArgumentError, type Command } from 'commander';
+
+export const withJson = (command: Command): Command => command.option('--json', 'print the result as JSON');
+
+export function wholeNumber(min: number, max = Number.MAX_SAFE_INTEGER) {
+  return (text: string): number => {
+    if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
+    const range = max === Number.MAX_SAFE_INTEGER ? `of at least ${min}` : `from ${min} to ${max}`;
+    throw new InvalidArgumentError(`Give a whole number ${range}.`);
+  };
+}
+
+const ISO_TIME = /^(\d{4}-\d\d-\d\d)(T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d))?$/;
+
+/** A time with no zone is refused, since it would mean another moment on another machine. */
+export function moment(text: string): Date {
+  if (/^\d{9,10}$/.test(text)) return new Date(Number(text) * 1000);
+  const day = ISO_TIME.exec(text)?.[1];
+  // JavaScript reads 30 February as a day in March.
+  if (day && !Number.isNaN(Date.parse(text)) && new Date(day).toISOString().startsWith(day)) return new Date(text);
+  throw new InvalidArgumentError('Give Unix seconds, a UTC date such as 2026-05-01, or 2026-05-01T12:00:00Z.');
+}
+
+/** For an option that may be repeated, or given a list with commas. */
+export const listed = (text: string, earlier: string[] = []): string[] => [
+  ...earlier,
+  ...text.split(/[\s,]+/).filter(Boolean),
+];
