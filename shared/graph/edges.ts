@@ -1,16 +1,18 @@
 import { hashRefBytes } from '../hash.ts';
 import { unsignedNode, type GraphNode, type Member, type Unresolved } from './nodes.ts';
 
-export type EdgeType =
-  | 'CHAIN_PRECEDES'
-  | 'SESSION_PRECEDES'
-  | 'SESSION_PARALLEL'
-  | 'CONVERGES_ON'
-  | 'CROSS_SESSION'
-  | 'INFORMED_BY'
-  | 'PROVENANCE_OF'
-  | 'ANNOTATES'
-  | 'REVISES';
+export const EDGE_TYPES = [
+  'CHAIN_PRECEDES',
+  'SESSION_PRECEDES',
+  'SESSION_PARALLEL',
+  'CONVERGES_ON',
+  'CROSS_SESSION',
+  'INFORMED_BY',
+  'PROVENANCE_OF',
+  'ANNOTATES',
+  'REVISES',
+] as const;
+export type EdgeType = (typeof EDGE_TYPES)[number];
 
 /** Receives each edge as it is derived, so that edges can be counted without being kept. */
 export type Emit = (type: EdgeType, source: GraphNode, target: GraphNode) => void;

@@ -1,0 +1,66 @@
+import { z } from 'zod';
+import { edgeSchema, nodeSchema } from '../graph/index.ts';
+import { SALE_STATES } from '../sale.ts';
+import { amountText } from '../schemas.ts';
+
+const creatorName = z.string().nullable().meta({ description: 'The name under which the key is registered now.' });
+
+const arithmeticSchema = z.object({
+  revoked: z.boolean(),
+  edge_types: z.array(z.string()).meta({ description: 'The edge types on its paths to the transaction.' }),
+  base_weight: z.number(),
+  modifiers: z.array(z.object({ type: z.string(), factor: z.number() })),
+  raw_score: z.number(),
+  share_before_constraints: z.number(),
+  share: z.number(),
+});
+
+export const explanationSchema = z
+  .object({
+    settlement_id: z.string(),
+    revision: z.int(),
+    order_key: z.string(),
+    state: z.enum(SALE_STATES),
+    context_id: z.string(),
+    transaction_id: z.string(),
+    graph_tree_size: z.int(),
+    policy: z.looseObject({}).meta({ description: 'The policy that was applied.' }),
+    policy_version: z.int().nullable().meta({ description: 'Null for the default policy.' }),
+    amount: amountText.nullable(),
+    refunded: amountText.nullable(),
+    currency: z.string().nullable(),
+    share: z.number().nullable(),
+    pool: amountText.nullable().meta({ description: 'floor((amount − refunded) × share). Null unless settled.' }),
+    retained: amountText.nullable().meta({ description: 'The part of the pool that stays with the merchant.' }),
+    payouts: z.array(z.object({ creator_key: z.string(), amount: amountText })),
+    creators: z
+      .array(
+        z.object({
+          creator_key: z.string().meta({ description: '`__unsigned__` for the gap nodes.' }),
+          creator_name: creatorName,
+          calls: z.int(),
+          floor: z.number(),
+          share_before_floors: z.number(),
+          share: z.number(),
+          amount: amountText,
+        }),
+      )
+      .meta({ description: 'Largest share first.' }),
+    nodes: z
+      .array(
+        nodeSchema.extend({
+          tool_name: z.string().nullable(),
+          creator_name: creatorName,
+          arithmetic: arithmeticSchema.nullable().meta({ description: 'Only tool calls and gap nodes have any.' }),
+        }),
+      )
+      .meta({ description: 'Oldest first.' }),
+    edges: z.array(edgeSchema).meta({ description: 'Without the SESSION edges, which join nearly every pair.' }),
+    warnings: z.array(z.string()),
+    omitted: z
+      .object({ nodes: z.int(), edges: z.int(), creators: z.int(), payouts: z.int(), warnings: z.int() })
+      .meta({ description: 'How many of each were left out to keep within `limit`. The largest shares are kept.' }),
+  })
+  .meta({ id: 'Explanation' });
+
+export type SettlementExplanation = z.infer<typeof explanationSchema>;
