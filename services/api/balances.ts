@@ -12,13 +12,34 @@ const listBalances = route({
   access: ['merchant'],
   query: pageQuery,
   reply: pageOf(
-    z.object({ creator_key: z.string(), currency: z.string(), amount: amountText }).meta({ id: 'Balance' }),
+    z
+      .object({
+        creator_key: z.string(),
+        creator_id: z.string().nullable().meta({ description: 'Null for an unregistered key, which no run pays.' }),
+        currency: z.string(),
+        amount: amountText,
+        booked: amountText,
+        paid: amountText,
+      })
+      .meta({ id: 'Balance' }),
   ),
   async handle({ app, merchant, query: { limit, cursor = '' } }) {
     const [afterKey = '', afterCurrency = ''] = cursor.split(/\.(.*)/);
     const rows = await app.db
       .selectFrom('balances')
-      .select(['creator_key', 'currency', sql<string>`booked - paid`.as('amount')])
+      .select((eb) => [
+        'creator_key',
+        eb
+          .selectFrom('creator_keys')
+          .select('creator_id')
+          .where('creator_keys.merchant_id', '=', merchant.id)
+          .whereRef('key', '=', 'balances.creator_key')
+          .as('creator_id'),
+        'currency',
+        sql<string>`booked - paid`.as('amount'),
+        'booked',
+        'paid',
+      ])
       .where('merchant_id', '=', merchant.id)
       .where(sql<boolean>`(creator_key, currency) > (${afterKey}, ${afterCurrency})`)
       .orderBy('creator_key')

@@ -1,5 +1,7 @@
 import type { Generated } from 'kysely';
-import { KEY } from './columns.ts';
+import type { HoldReason } from '../../../shared/payouts/holds.ts';
+import type { RunReport } from '../../../shared/payouts/run.ts';
+import { KEY, type Json } from './columns.ts';
 
 export interface BookTables {
   /** Append-only. Each revision of a sale books its difference from the one before. */
@@ -15,7 +17,45 @@ export interface BookTables {
   };
   /** The ledger's running totals, changed in the transaction that changes it. Lock rows in primary key order. */
   balances: { merchant_id: string; creator_key: string; currency: string; booked: string; paid: Generated<string> };
+  payouts: {
+    id: string;
+    merchant_id: string;
+    reference: string | null;
+    idempotency_key: string | null;
+    created_at: Date;
+    report: Json<RunReport>;
+  };
+  /** The creator's name and reference are as they stood, so a run reads the same for ever. */
+  payout_lines: {
+    payout_id: string;
+    creator_id: string;
+    currency: string;
+    name: string;
+    payout_reference: string | null;
+    amount: string;
+    entries: number;
+  };
+  /** The run that took each ledger entry. The primary key is what lets an entry be paid only once. */
+  payout_entries: { entry_id: number; payout_id: string; creator_id: string };
+  /** Runs have taken all of a sale's entries up to this revision. It only spares later runs the reading of them. */
+  cleared_sales: { merchant_id: string; order_key: string; revision: number };
+  /** A reason to hold a sale that the merchant has waived, for one recommendation and one piece of evidence. */
+  releases: {
+    merchant_id: string;
+    order_key: string;
+    reason: HoldReason;
+    signature: string;
+    /** Empty for a reason that is not about evidence. */
+    evidence_id: string;
+    note: string | null;
+    created_at: Generated<Date>;
+  };
 }
+
+/** Once per statement and never on insert, so booking pays nothing for it. */
+const appendOnly = (table: string) => `
+  create trigger append_only before update or delete or truncate on ${table}
+  for each statement execute function refuse_edit();`;
 
 export const books = `
   create table ledger (
@@ -38,4 +78,59 @@ export const books = `
     paid numeric not null default 0,
     primary key (merchant_id, creator_key, currency)
   ) with (fillfactor = 50);
+
+  create table payouts (
+    id ${KEY} primary key,
+    merchant_id ${KEY} not null references merchants,
+    reference ${KEY},
+    idempotency_key ${KEY},
+    created_at timestamptz not null,
+    report json not null,
+    unique (merchant_id, reference),
+    unique (merchant_id, idempotency_key)
+  );
+  create index on payouts (merchant_id, id);
+
+  create table payout_lines (
+    payout_id ${KEY} not null,
+    creator_id ${KEY} not null,
+    currency ${KEY} not null,
+    name text not null,
+    payout_reference text,
+    amount numeric not null check (amount > 0),
+    entries bigint not null,
+    primary key (payout_id, creator_id, currency)
+  );
+
+  create table payout_entries (
+    entry_id bigint primary key,
+    payout_id ${KEY} not null,
+    creator_id ${KEY} not null
+  );
+  create index on payout_entries (payout_id, entry_id);
+
+  create table cleared_sales (
+    merchant_id ${KEY} not null,
+    order_key ${KEY} not null,
+    revision integer not null,
+    primary key (merchant_id, order_key)
+  );
+
+  create table releases (
+    merchant_id ${KEY} not null,
+    order_key ${KEY} not null,
+    reason ${KEY} not null,
+    signature ${KEY} not null,
+    evidence_id ${KEY} not null,
+    note text,
+    created_at timestamptz not null default now(),
+    primary key (merchant_id, order_key, reason, signature, evidence_id)
+  );
+
+  create function refuse_edit() returns trigger language plpgsql as $$
+  begin
+    raise exception '% is append-only: what is booked is never changed or removed', tg_table_name
+      using errcode = 'restrict_violation';
+  end $$;
+  ${['ledger', 'payouts', 'payout_lines', 'payout_entries', 'releases'].map(appendOnly).join('')}
 `;
