@@ -1,9 +1,63 @@
+// Events, subscriptions and deliveries as the API shows them.
+import { z } from 'zod';
+
 export const EVENT_TYPES = [
   'settlement.created',
   'settlement.updated',
   'evidence.checked',
   'payout.created',
   'subscription.disabled',
+  'subscription.test',
 ] as const;
 
 export type EventType = (typeof EVENT_TYPES)[number];
+
+export const eventSchema = z
+  .object({
+    id: z.string().meta({ description: 'Also the webhook-id of every delivery of this event.' }),
+    type: z.enum(EVENT_TYPES),
+    timestamp: z.iso.datetime(),
+    data: z.looseObject({}).meta({ description: 'The Sale, Payout or Subscription that the event is about.' }),
+  })
+  .meta({ id: 'Event' });
+
+const disabledReason = z.enum(['gone', 'failing', 'requested']);
+export type DisabledReason = z.infer<typeof disabledReason>;
+
+export const subscriptionSchema = z
+  .object({
+    id: z.string(),
+    url: z.string(),
+    event_types: z.array(z.string()).nullable().meta({ description: 'Null for every type.' }),
+    description: z.string().nullable(),
+    enabled: z.boolean(),
+    disabled_reason: disabledReason.nullable(),
+    failing_since: z.iso.datetime().nullable().meta({ description: 'The first failure since the last success.' }),
+    created_at: z.iso.datetime(),
+  })
+  .meta({ id: 'Subscription' });
+export type Subscription = z.infer<typeof subscriptionSchema>;
+
+export const DELIVERY_STATES = ['pending', 'retrying', 'held', 'delivered', 'failed'] as const;
+export type DeliveryState = (typeof DELIVERY_STATES)[number];
+
+const attemptSchema = z.object({
+  at: z.iso.datetime(),
+  status: z.int().nullable().meta({ description: 'Null if no answer came.' }),
+  duration_ms: z.int(),
+  error: z.string().nullable().meta({ description: 'Null on success.' }),
+  excerpt: z.string().nullable().meta({ description: "The start of the answer's body." }),
+});
+export type Attempt = z.infer<typeof attemptSchema>;
+
+export const deliverySchema = z
+  .object({
+    subscription_id: z.string(),
+    event_id: z.string(),
+    event_type: z.enum(EVENT_TYPES),
+    order_key: z.string().nullable(),
+    state: z.enum(DELIVERY_STATES),
+    next_attempt_at: z.iso.datetime().nullable(),
+    attempts: z.array(attemptSchema).meta({ description: 'The latest 20, oldest first.' }),
+  })
+  .meta({ id: 'Delivery' });

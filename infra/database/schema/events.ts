@@ -1,5 +1,5 @@
 import type { Generated } from 'kysely';
-import type { EventType } from '../../../shared/events.ts';
+import type { Attempt, DeliveryState, DisabledReason, EventType } from '../../../shared/events.ts';
 import { CHURNING, INLINE, KEY } from './columns.ts';
 
 export interface EventTables {
@@ -20,14 +20,28 @@ export interface EventTables {
     url: string;
     /** Null for every type. */
     event_types: string[] | null;
+    description: string | null;
     secrets: Buffer;
     created_at: Generated<Date>;
+    /** The first failure since the last success. */
+    failing_since: Date | null;
+    /** Null while it is enabled. */
+    disabled_reason: DisabledReason | null;
   };
   deliveries: {
     subscription_id: string;
     event_seq: number;
-    /** Null once nothing more is to be tried. */
+    state: Generated<DeliveryState>;
+    /** Null unless it is pending or retrying. */
     due_at: Generated<Date | null>;
+    /** Names the claim of the worker that is sending it. Neither lease column is indexed, so a claim writes no index. */
+    lease: string | null;
+    leased_until: Date | null;
+    /** Its place in the retry schedule. */
+    failures: Generated<number>;
+    /** The latest ones, oldest first. */
+    attempts: Generated<Attempt[]>;
+    finished_at: Date | null;
   };
 }
 
@@ -36,12 +50,13 @@ export const events = `
     seq bigint generated always as identity primary key,
     id ${KEY} not null unique,
     merchant_id ${KEY} not null,
-    type text not null,
+    type ${KEY} not null,
     order_key ${KEY},
     created_at timestamptz not null default now(),
     body text not null
   ) ${INLINE};
-  create index on events (merchant_id, seq);
+  create index on events (merchant_id, type, seq);
+  create index on events (merchant_id, created_at, seq);
   create index on events (merchant_id, order_key) where order_key is not null;
 
   create table subscriptions (
@@ -49,15 +64,29 @@ export const events = `
     merchant_id ${KEY} not null references merchants,
     url text not null,
     event_types text[],
+    description text,
     secrets bytea not null,
-    created_at timestamptz not null default now()
+    created_at timestamptz not null default now(),
+    failing_since timestamptz,
+    disabled_reason text
   );
   create index on subscriptions (merchant_id, id);
 
   create table deliveries (
     subscription_id ${KEY} not null,
     event_seq bigint not null,
+    state ${KEY} not null default 'pending',
     due_at timestamptz default now(),
+    lease uuid,
+    leased_until timestamptz,
+    failures integer not null default 0,
+    attempts jsonb not null default '[]',
+    finished_at timestamptz,
     primary key (event_seq, subscription_id)
   ) ${CHURNING};
+  -- Leaves room for the claimed version of a row on the same page.
+  alter table deliveries set (fillfactor = 70);
+  create index on deliveries (state, subscription_id, event_seq);
+  create index on deliveries (due_at) where state = 'retrying';
+  create index on deliveries (finished_at) where finished_at is not null;
 `;

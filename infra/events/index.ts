@@ -1,0 +1,1 @@
+export { deliveryBacklog, pruneDeliveries } from './deliveries.ts';

@@ -1,0 +1,83 @@
+import { START_WITHIN_MS, type Claimed } from './claim.ts';
+import type { Outcome } from './send.ts';
+
+const MAX_REQUESTS = 32;
+
+/** The window is how many deliveries one endpoint may have in hand, sent or queued. Successes widen it. */
+export const FIRST_WINDOW = 8;
+const MIN_WINDOW = 2;
+/** Only for an endpoint quick enough to work off such a queue well within the lease. */
+const MAX_WINDOW = 256;
+const QUICK_MS = 250;
+
+/** An endpoint that refuses at once would otherwise burn through its backlog with the others' share of the CPU. */
+const FAILURES_BEFORE_REST = 32;
+const REST_MS = 500;
+const FORGET_AFTER_MS = 10_000;
+
+/** One subscription's deliveries in this process: how many it may have, and which goes next. */
+export class Endpoint {
+  /** Whether the last claim may have left some behind. */
+  backlogged = false;
+  readonly #queue: Claimed[] = [];
+  readonly #salesInFlight = new Set<string | null>();
+  #requests = 0;
+  #window = FIRST_WINDOW;
+  #failuresInARow = 0;
+  #restUntil = 0;
+  #lastActiveAt = 0;
+
+  get inHand(): number {
+    return this.#queue.length + this.#requests;
+  }
+
+  /** Waits for half the window to be free, so that a backlog is claimed in large pieces. */
+  get wantsMore(): boolean {
+    return this.backlogged && this.#queue.length <= this.#window / 2;
+  }
+
+  room(now: number): number {
+    return now < this.#restUntil ? 0 : Math.max(this.#window - this.inHand, 0);
+  }
+
+  isForgettable(now: number): boolean {
+    return this.inHand === 0 && now - this.#lastActiveAt > FORGET_AFTER_MS;
+  }
+
+  add(delivery: Claimed): void {
+    this.#queue.push(delivery);
+  }
+
+  /** Takes the next delivery that may start. One waits for an earlier event of its sale to be answered. */
+  start(): Claimed | undefined {
+    if (this.#requests >= MAX_REQUESTS) return undefined;
+    const position = this.#queue.findIndex(({ order_key }) => !this.#salesInFlight.has(order_key));
+    if (position < 0) return undefined;
+    const delivery = this.#queue.splice(position, 1)[0]!;
+    if (delivery.order_key !== null) this.#salesInFlight.add(delivery.order_key);
+    this.#requests++;
+    return delivery;
+  }
+
+  finish({ delivery, kind, attempt }: Outcome, now: number): void {
+    this.#requests--;
+    this.#salesInFlight.delete(delivery.order_key);
+    this.#lastActiveAt = now;
+    if (!attempt) return;
+    if (kind === 'delivered') {
+      this.#window = Math.min(this.#window + 1, attempt.duration_ms < QUICK_MS ? MAX_WINDOW : MAX_REQUESTS);
+      this.#failuresInARow = 0;
+      return;
+    }
+    this.#failuresInARow++;
+    // An answer is cheap. A request that got none may have kept its slot for the whole timeout.
+    if (attempt.status === null) this.#window = Math.max(this.#window >> 1, MIN_WINDOW);
+    if (kind === 'gone' || this.#failuresInARow >= FAILURES_BEFORE_REST) this.#restUntil = now + REST_MS;
+  }
+
+  /** Takes out the queued deliveries that are too late to start at `now`. */
+  takeStale(now: number): Claimed[] {
+    const firstFresh = this.#queue.findIndex(({ claimedAt }) => now - claimedAt < START_WITHIN_MS);
+    return this.#queue.splice(0, firstFresh < 0 ? this.#queue.length : firstFresh);
+  }
+}
