@@ -62,7 +62,12 @@ export class Batcher<Item, Result> {
       const results = await this.write(batch.map(({ item }) => item));
       batch.forEach(({ resolve }, position) => resolve(results[position] as Result));
     } catch (error) {
-      if (batch.length === 1 || isUnavailable(error)) return batch.forEach(({ reject }) => reject(error));
+      if (isUnavailable(error)) {
+        // Those in line would only wait as long again for the same answer.
+        this.#waitingBytes = 0;
+        return [...batch, ...this.#waiting.splice(0)].forEach(({ reject }) => reject(error));
+      }
+      if (batch.length === 1) return batch[0]!.reject(error);
       // One bad item must fail alone.
       const half = batch.length >> 1;
       await this.#settle(batch.slice(0, half));

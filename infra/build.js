@@ -10,6 +10,7 @@ await build({
   ...common,
   entryPoints: {
     index: 'shared/index.ts',
+    client: 'services/client/index.ts',
     tributary: 'services/cli/main.ts',
     'worker-thread': 'services/cli/serve/worker-thread-main.ts',
     'signature-thread': 'services/ingest/signature-thread.ts',

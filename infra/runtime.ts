@@ -12,6 +12,8 @@ export interface Runtime {
   readonly config: Config;
   readonly log: Logger;
   readonly db: Db;
+  /** For the short statements that ingestion waits on: no slow report can hold them up, and they never hang. */
+  readonly quickDb: Db;
   readonly vault: Vault;
   readonly logIdentity: LogIdentity;
   readonly appender: LogAppender;
@@ -20,18 +22,22 @@ export interface Runtime {
   close(): Promise<void>;
 }
 
+const PROMPT_MS = 4_000;
+
 /** Needs a migrated database. Fails if the master key is not the database's own. */
 export async function openRuntime(config: Config, log: Logger, wake: Wake): Promise<Runtime> {
   const outbound = createOutbound({ allowTargets: config.env.TRIBUTARY_ALLOW_TARGETS });
   const db = connectDatabase(config.databaseUrl, log);
   // Apart, since a stage appends while it holds a connection, and no other work may starve the log of one.
-  const logDb = connectDatabase(config.databaseUrl, log, 1);
-  const close = async () => void (await Promise.all([db.destroy(), logDb.destroy(), outbound.close()]));
+  const logDb = connectDatabase(config.databaseUrl, log, 1, PROMPT_MS);
+  const quickDb = connectDatabase(config.databaseUrl, log, 3, PROMPT_MS);
+  const close = async () =>
+    void (await Promise.all([db.destroy(), logDb.destroy(), quickDb.destroy(), outbound.close()]));
   try {
     const vault = new Vault(config.masterKey);
     const logIdentity = await openLogIdentity(db, vault, config.publicUrl);
     const appender = new LogAppender(logDb, logIdentity, wake);
-    return { config, log, db, vault, logIdentity, appender, outbound, wake, close };
+    return { config, log, db, quickDb, vault, logIdentity, appender, outbound, wake, close };
   } catch (error) {
     await close();
     throw error;

@@ -1,6 +1,7 @@
 import { Kysely, PostgresDialect, type PostgresPool, type PostgresPoolClient } from 'kysely';
 import pg from 'pg';
 import type { Logger } from '../logger.ts';
+import { isTimeout } from './errors.ts';
 import type { Tables } from './schema/index.ts';
 
 /** A pool, or a transaction on one. */
@@ -18,7 +19,8 @@ const SESSION_SETTINGS = [
 
 const MAX_PREPARED_STATEMENTS = 500;
 
-export function connectDatabase(url: string, log: Logger, connections = 10): Db {
+/** With `timeoutMs`, a statement that gets no answer in that time fails as unavailable, and its connection is dropped. */
+export function connectDatabase(url: string, log: Logger, connections = 10, timeoutMs?: number): Db {
   const types = new pg.TypeOverrides();
   // Counters and log indexes. Money is `numeric`, which stays text.
   types.setTypeParser(pg.types.builtins.INT8, Number);
@@ -26,9 +28,11 @@ export function connectDatabase(url: string, log: Logger, connections = 10): Db 
     connectionString: url,
     application_name: 'tributary',
     max: connections,
-    connectionTimeoutMillis: 5_000,
+    connectionTimeoutMillis: timeoutMs ?? 10_000,
+    query_timeout: timeoutMs,
     idleTimeoutMillis: 60_000,
     keepAlive: true,
+    keepAliveInitialDelayMillis: 10_000,
     types,
   });
   pool.on('error', (err) => log.warn({ err }, 'lost an idle database connection'));
@@ -54,10 +58,19 @@ function preparing(pool: pg.Pool): PostgresPool {
       client.release(true);
       throw error;
     }
-    const query = (text: string, values: unknown[]) =>
-      values.length === 0 ? client.query(text) : client.query({ name: nameOf(text), text, values });
+    let isStuck = false;
+    async function query(text: string, values: unknown[]) {
+      try {
+        return await client.query(values.length === 0 ? { text } : { name: nameOf(text), text, values });
+      } catch (error) {
+        // The statement is still under way, so even the rollback would wait behind it.
+        if (isTimeout(error)) client.connection.stream.destroy();
+        isStuck ||= isTimeout(error);
+        throw error;
+      }
+    }
     // The cast drops the overload for cursors, which nothing here uses.
-    const adopted = { query, release: () => client.release() } as unknown as PostgresPoolClient;
+    const adopted = { query, release: () => client.release(isStuck) } as unknown as PostgresPoolClient;
     clients.set(client, adopted);
     return adopted;
   }

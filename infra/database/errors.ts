@@ -12,5 +12,7 @@ export function isUnavailable(error: unknown): boolean {
   return error instanceof Error && ('syscall' in error || LOST_CONNECTION.test(error.message));
 }
 
+export const isTimeout = (error: unknown): boolean => error instanceof Error && error.message === 'Query read timeout';
+
 export const isUniqueViolation = (error: unknown): boolean =>
   error instanceof pg.DatabaseError && error.code === '23505';

@@ -67,6 +67,9 @@ export async function startService(env: Environment, role: Role): Promise<Servic
     for (const close of closers.splice(0).reverse())
       await close().catch((err: unknown) => log.warn({ err }, 'stopping'));
   };
+  // An ordinary exit stops the private database, which a signal's default action would leave running.
+  const abandon = () => process.exit(1);
+  process.on('SIGINT', abandon).on('SIGTERM', abandon);
   try {
     const store = await openStore(env, role, log, closers);
     const server = await listen(env.HOST, env.PORT);
@@ -94,5 +97,7 @@ export async function startService(env: Environment, role: Role): Promise<Servic
   } catch (error) {
     await stop();
     throw error;
+  } finally {
+    process.off('SIGINT', abandon).off('SIGTERM', abandon);
   }
 }
