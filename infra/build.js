@@ -24,3 +24,13 @@ await build({
   packages: 'external',
   splitting: true,
 });
+
+await build({
+  ...common,
+  entryPoints: ['services/dashboard/web/main.tsx'],
+  outdir: 'dist/dashboard',
+  entryNames: '[name]-[hash]',
+  loader: { '.svg': 'file' },
+  target: 'es2023',
+  minify: true,
+});

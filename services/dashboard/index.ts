@@ -1,7 +1,6 @@
-import type { Router } from 'express';
-import type { App } from '../http/app.ts';
 import type { Route } from '../http/route.ts';
+import { sessionRoutes } from './session-routes.ts';
 
-export const dashboardRoutes: readonly Route[] = [];
+export { dashboardPages } from './pages.ts';
 
-export const dashboardPages = (_app: App): Router[] => [];
+export const dashboardRoutes: readonly Route[] = [...sessionRoutes];

@@ -1,6 +1,7 @@
 import { timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import { sha256 } from '../../shared/hash.ts';
+import { refuseForgery, sessionCaller, sessionSecret } from '../dashboard/sessions.ts';
 import type { App } from './app.ts';
 import { HttpError, notFound } from './problem.ts';
 import type { Caller, Route } from './route.ts';
@@ -20,11 +21,24 @@ export async function identify(app: App, token: string): Promise<Caller | undefi
   return isAdmin ? { scope: 'admin', merchant: undefined } : undefined;
 }
 
-export async function authenticate(app: App, { access }: Route, request: IncomingMessage, urlToken?: string) {
+async function signedIn(app: App, request: IncomingMessage): Promise<Caller> {
+  const secret = sessionSecret(app, request);
+  if (!secret) throw new HttpError(401, 'unauthorized', 'Send a token as "Authorization: Bearer <token>".');
+  const caller = await sessionCaller(app, secret);
+  if (!caller) throw new HttpError(401, 'unauthorized', 'The session has ended. Sign in again.');
+  refuseForgery(app, request);
+  return caller;
+}
+
+export async function authenticate(
+  app: App,
+  { access }: Pick<Route, 'access'>,
+  request: IncomingMessage,
+  urlToken?: string,
+) {
   if (access.includes('public')) return ANYONE;
   const token = urlToken ?? bearerOf(request);
-  if (token === undefined) throw new HttpError(401, 'unauthorized', 'Send a token as "Authorization: Bearer <token>".');
-  const caller = await identify(app, token);
+  const caller = await (token === undefined ? signedIn(app, request) : identify(app, token));
   if (!caller) throw new HttpError(401, 'unauthorized', 'The token is unknown, revoked or expired.');
 
   const actingFor = request.headers['tributary-merchant'];

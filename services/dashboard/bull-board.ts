@@ -1,0 +1,47 @@
+import { createBullBoard } from '@bull-board/api';
+import { BullMQAdapter } from '@bull-board/api/bullMQAdapter';
+import { ExpressAdapter } from '@bull-board/express';
+import { Router, type Express } from 'express';
+import { STAGES } from '../../infra/queues/stages.ts';
+import type { App } from '../http/app.ts';
+import { assetsOf } from './assets.ts';
+import { securityHeaders } from './security-headers.ts';
+
+/** Bull Board's page links to a font host, and has no setting to leave that out. */
+class SelfContainedAdapter extends ExpressAdapter {
+  override setEntryRoute({ method, route, handler }: Parameters<ExpressAdapter['setEntryRoute']>[0]) {
+    this.app[method](route, (_request, response, next) => {
+      const { name, params } = handler({ basePath: this.basePath, uiConfig: this.uiConfig });
+      response.render(name, params, (error: Error | null, html) =>
+        error ? next(error) : response.send(html.replace(/<link href="https:[^>]*>/g, '')),
+      );
+    });
+    return this;
+  }
+}
+
+/** `home` is the dashboard's path as the browser sees it. */
+export function bullBoard(app: App, home: string): Router {
+  const serverAdapter = new SelfContainedAdapter().setBasePath(`${home}/queues`);
+  createBullBoard({
+    // The adapter's package pins its own copy of these types, whose private members never match another's.
+    serverAdapter: serverAdapter as unknown as Parameters<typeof createBullBoard>[0]['serverAdapter'],
+    queues: STAGES.map((stage) => new BullMQAdapter(app.queues.queue(stage))),
+    options: {
+      uiConfig: {
+        boardTitle: 'Tributary queues',
+        hideDocsLink: true,
+        miscLinks: [{ text: 'Back to the dashboard', url: `${home}/jobs` }],
+      },
+    },
+  });
+  const headers = securityHeaders({
+    styleSrc: ["'self'", "'unsafe-inline'"],
+    imgSrc: ["'self'", 'data:'],
+    baseUri: ["'self'"],
+  });
+  return Router()
+    .use(headers)
+    .use('/static', assetsOf('@bull-board/ui', 'dist/static').serve)
+    .use((serverAdapter.getRouter() as Express).disable('x-powered-by'));
+}

@@ -1,0 +1,54 @@
+// The address bar is the only store of where the reader is, so that every view can be linked to.
+import { useEffect, useState } from 'preact/hooks';
+
+/** Where the service is mounted: empty unless a proxy serves it under a path. */
+export const ROOT = new URL('../..', import.meta.url).pathname.slice(0, -1);
+export const HOME = `${ROOT}/dashboard`;
+
+export type Query = Readonly<Record<string, string | number | null | undefined>>;
+
+export function withQuery(path: string, query: Query): string {
+  const given = Object.entries(query).filter(([, value]) => value != null && value !== '');
+  const search = new URLSearchParams(given.map(([name, value]) => [name, String(value)])).toString();
+  return search ? `${path}${path.includes('?') ? '&' : '?'}${search}` : path;
+}
+
+export const parameter = (name: string) => new URLSearchParams(location.search).get(name) ?? undefined;
+
+/** A link to a page, which keeps the merchant that the operator has picked unless it names another. */
+export const href = (path: string, query: Query = {}) =>
+  withQuery(HOME + path, { merchant: parameter('merchant'), ...query });
+
+export const saleHref = (orderKey: string, query?: Query) => href(`/sales/${encodeURIComponent(orderKey)}`, query);
+
+export function navigate(url: string, { replace = false } = {}): void {
+  history[replace ? 'replaceState' : 'pushState'](null, '', url);
+  dispatchEvent(new PopStateEvent('popstate'));
+}
+
+function followLink(event: MouseEvent): void {
+  const link = (event.target as Element).closest('a');
+  const modified = event.button !== 0 || event.metaKey || event.ctrlKey || event.shiftKey || event.altKey;
+  if (!link || modified || event.defaultPrevented || link.target || link.download) return;
+  if (!link.getAttribute('href')?.startsWith(HOME)) return;
+  event.preventDefault();
+  navigate(link.href);
+}
+
+/** The path below the dashboard's own, still escaped, and the whole address. Used once, at the top. */
+export function useLocation() {
+  const current = () => location.pathname + location.search;
+  const [address, setAddress] = useState(current);
+  useEffect(() => {
+    const update = () => setAddress(current());
+    addEventListener('popstate', update);
+    addEventListener('click', followLink);
+    update();
+    return () => {
+      removeEventListener('popstate', update);
+      removeEventListener('click', followLink);
+    };
+  }, []);
+  const [section = '', id] = location.pathname.slice(HOME.length + 1).split('/');
+  return { address, section, id };
+}

@@ -1,0 +1,66 @@
+import type { ComponentChildren } from 'preact';
+import type { Paged } from '../use-data.ts';
+import { Await } from './layout.tsx';
+
+export interface Column<Row> {
+  readonly head: string;
+  readonly cell: (row: Row) => ComponentChildren;
+  /** Figures line up on the right; actions do too, under a heading that only screen readers get. */
+  readonly kind?: 'figure' | 'actions';
+}
+
+/** False stands for a column that this viewer does not get. */
+type Columns<Row> = readonly (Column<Row> | false)[];
+
+/** On a narrow screen each row becomes a list of labelled values. */
+export function Table<Row>({ rows, columns: given }: { rows: readonly Row[]; columns: Columns<Row> }) {
+  const columns = given.filter((column) => column !== false);
+  return (
+    <div class="table">
+      <table>
+        <thead>
+          <tr>
+            {columns.map(({ head, kind }) => (
+              <th key={head} scope="col" class={kind}>
+                <span class={kind === 'actions' ? 'unseen' : undefined}>{head}</span>
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {rows.map((row, position) => (
+            <tr key={(row as { id?: unknown }).id ?? position}>
+              {columns.map(({ head, kind, cell }) => (
+                <td key={head} class={kind} data-label={head}>
+                  <div>{cell(row)}</div>
+                </td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}
+
+export function PagedTable<Row>(props: { pages: Paged<Row>; columns: Columns<Row>; empty: ComponentChildren }) {
+  const { pages, columns, empty } = props;
+  const { previous, next } = pages;
+  return (
+    <>
+      <Await data={pages}>
+        {({ data }) => (data.length === 0 && !previous ? empty : <Table rows={data} columns={columns} />)}
+      </Await>
+      {(previous ?? next) && (
+        <footer class="row end">
+          <button aria-disabled={!previous} onClick={previous}>
+            Previous
+          </button>
+          <button aria-disabled={!next} onClick={next}>
+            Next
+          </button>
+        </footer>
+      )}
+    </>
+  );
+}

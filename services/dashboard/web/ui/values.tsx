@@ -1,0 +1,69 @@
+import type { ComponentChildren } from 'preact';
+import { useState } from 'preact/hooks';
+import { ago, dateTime, shorten, words } from '../format.ts';
+import { Icon } from './icon.tsx';
+import type { Tone } from './layout.tsx';
+
+export const Badge = ({ tone = 'plain', children }: { tone?: Tone; children: ComponentChildren }) => (
+  <span class={`badge ${tone}`}>{children}</span>
+);
+
+const STATUSES_BY_TONE: Partial<Record<Tone, string[]>> = {
+  good: ['settled', 'pass', 'delivered', 'enabled', 'approved', 'permitted'],
+  warn: ['waiting', 'warn', 'pending', 'held', 'retrying'],
+  bad: ['fail', 'failed', 'disabled', 'denied'],
+  info: ['recommended'],
+};
+
+export const toneOf = (status: string) =>
+  (Object.keys(STATUSES_BY_TONE) as Tone[]).find((tone) => STATUSES_BY_TONE[tone]!.includes(status)) ?? 'plain';
+
+export const Status = ({ is }: { is: string }) => <Badge tone={toneOf(is)}>{words(is)}</Badge>;
+
+export const Time = ({ at }: { at: string | null | undefined }) =>
+  at ? (
+    <time dateTime={at} title={dateTime(at)}>
+      {ago(at)}
+    </time>
+  ) : (
+    <span class="muted">—</span>
+  );
+
+/** Text to copy, cut to `length` if given. */
+export function Copyable({ text, label, length }: { text: string; label: string; length?: number }) {
+  const [state, setState] = useState<'ready' | 'copied' | 'manual'>('ready');
+  async function copy() {
+    try {
+      await navigator.clipboard.writeText(text);
+      setState('copied');
+      setTimeout(() => setState('ready'), 1_500);
+    } catch {
+      // Browsers keep the clipboard from pages served over plain http.
+      setState('manual');
+    }
+  }
+  return (
+    <span class="copyable">
+      {state === 'manual' ? (
+        <input readOnly value={text} aria-label={`${label}, selected for copying`} ref={select} />
+      ) : (
+        <code title={text}>{length ? shorten(text, length) : text}</code>
+      )}
+      <button type="button" class="quiet" aria-label={`Copy ${label}`} onClick={() => void copy()}>
+        <Icon name={state === 'copied' ? 'check' : 'copy'} />
+      </button>
+      <span class="unseen" aria-live="polite">
+        {state === 'copied' && 'Copied'}
+      </span>
+    </span>
+  );
+}
+
+const select = (input: HTMLInputElement | null) => input?.select();
+
+export const Json = ({ label, value }: { label: string; value: unknown }) => (
+  <details>
+    <summary>{label}</summary>
+    <pre tabIndex={0}>{JSON.stringify(value, null, 2)}</pre>
+  </details>
+);

@@ -1,0 +1,75 @@
+import { useCallback, useEffect, useState } from 'preact/hooks';
+import { messageOf } from '../../../shared/errors.ts';
+import { api, type Page } from './api.ts';
+import { withQuery } from './location.ts';
+
+export interface Loaded<Value> {
+  readonly value: Value | undefined;
+  readonly error: Error | undefined;
+  readonly reload: () => void;
+}
+
+/** Reads `path`, if given, and again every `refreshMs` while the tab is in view. A reload keeps the old value up. */
+export function useData<Value>(path: string | undefined, refreshMs?: number): Loaded<Value> {
+  const [state, setState] = useState<{ path?: string; value?: Value; error?: Error }>({});
+  const [round, setRound] = useState(0);
+  const reload = useCallback(() => setRound((count) => count + 1), []);
+
+  useEffect(() => {
+    if (path === undefined) return;
+    let wanted = true;
+    let timer: number | undefined;
+    const again = () => {
+      if (wanted && refreshMs) timer = window.setTimeout(() => (document.hidden ? again() : reload()), refreshMs);
+    };
+    void api<Value>('GET', path)
+      .then(
+        (value) => wanted && setState({ path, value }),
+        (error: Error) => wanted && setState((old) => ({ ...(old.path === path && old), path, error })),
+      )
+      .then(again);
+    return () => {
+      wanted = false;
+      clearTimeout(timer);
+    };
+  }, [path, round, refreshMs]);
+
+  const { value, error } = state.path === path ? state : ({} as typeof state);
+  return { value, error, reload };
+}
+
+const PAGE_SIZE = 25;
+
+export interface Paged<Item> extends Loaded<Page<Item>> {
+  readonly previous: (() => void) | undefined;
+  readonly next: (() => void) | undefined;
+}
+
+export function usePages<Item>(path: string, refreshMs?: number): Paged<Item> {
+  const [trail, setTrail] = useState({ path, cursors: [] as string[] });
+  const cursors = trail.path === path ? trail.cursors : [];
+  const page = useData<Page<Item>>(withQuery(path, { limit: PAGE_SIZE, cursor: cursors.at(-1) }), refreshMs);
+  // A list that can be polled has a cursor even at its end.
+  const cursor = page.value?.data.length === PAGE_SIZE && page.value.next_cursor;
+  return {
+    ...page,
+    previous: cursors.length > 0 ? () => setTrail({ path, cursors: cursors.slice(0, -1) }) : undefined,
+    next: cursor ? () => setTrail({ path, cursors: [...cursors, cursor] }) : undefined,
+  };
+}
+
+/** Runs a change, one at a time, and keeps why it failed. */
+export function useAction() {
+  const [state, setState] = useState<{ busy: boolean; error?: string }>({ busy: false });
+  async function run(action: () => unknown): Promise<void> {
+    if (state.busy) return;
+    setState({ busy: true });
+    try {
+      await action();
+      setState({ busy: false });
+    } catch (error) {
+      setState({ busy: false, error: messageOf(error) });
+    }
+  }
+  return { ...state, run: (action: () => unknown) => void run(action) };
+}

@@ -1,0 +1,19 @@
+import { createContext } from 'preact';
+import { useContext } from 'preact/hooks';
+import type { MerchantView } from './types.ts';
+
+export interface Viewer {
+  readonly operator: boolean;
+  /** Those whom the viewer may see: all for the operator, else just one. */
+  readonly merchants: readonly MerchantView[];
+  /** Undefined while the operator looks at the whole deployment. */
+  readonly merchant: MerchantView | undefined;
+  readonly reloadMerchants: () => Promise<void>;
+}
+
+export const ViewerContext = createContext<Viewer | undefined>(undefined);
+
+export const useViewer = () => useContext(ViewerContext)!;
+
+/** For pages that are shown only once there is a merchant. */
+export const useMerchant = () => useViewer().merchant!;
