@@ -1,0 +1,33 @@
+export interface Difference {
+  readonly merchant_id: string;
+  /** Where the difference shows. The fault may lie in what that was compared with. */
+  readonly subject: 'facts' | 'sale' | 'settlement' | 'ledger' | 'balance' | 'payout';
+  readonly order_key?: string;
+  readonly message: string;
+}
+
+export interface Counts {
+  merchants: number;
+  /** Order keys that were checked, those joined to another included. */
+  sales: number;
+  /** Order keys that were not, because the settle stage still has work to do on them. */
+  skipped: number;
+  /** Checked sales that are right only under another `status_map` than today's. */
+  earlier_status_map: number;
+  entries: number;
+  balances: number;
+  payouts: number;
+  differences: number;
+}
+
+export interface Reconciliation {
+  readonly counts: Counts;
+  /** The first thousand. `counts.differences` counts them all. */
+  readonly differences: Difference[];
+}
+
+const MAX_LISTED = 1_000;
+
+export function note(report: Reconciliation, difference: Difference): void {
+  if (++report.counts.differences <= MAX_LISTED) report.differences.push(difference);
+}

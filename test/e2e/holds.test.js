@@ -1,0 +1,99 @@
+import { holdSchema } from '../../shared/payouts/holds.ts';
+import { allPages, leftOf, linesOf, payingMerchant, refund } from '../support/payouts.js';
+import { useService } from '../support/service.js';
+import { keyOf, shop } from '../support/shopping.js';
+
+const service = useService();
+const pay = (merchant) => merchant.post('/v1/payouts');
+const calls = (counts) => Object.entries(counts).flatMap(([name, count]) => Array(count).fill(name));
+const reasonsOf = async (merchant) =>
+  (await merchant.get('/v1/holds')).data.flatMap((hold) => holdSchema.parse(hold).reasons.map(({ code }) => code));
+
+/** Stands in for the evidence stage, so that a result can stay pending. */
+async function showEvidence(merchant, id, evidence) {
+  await service.idle();
+  const sale = `merchant_id = '${merchant.id}' and order_key = '${id}'`;
+  const [{ view }] = await service.sql(`select view from sales where ${sale}`);
+  await service.sql(`update sales set view = $$${JSON.stringify({ ...JSON.parse(view), evidence })}$$ where ${sale}`);
+}
+
+test.each([
+  [{ search: 1, stranger: 1 }, []],
+  [{ search: 1, stranger: 1, other: 1 }, ['unregistered_keys']],
+  [{ search: 25, reviews: 1 }, []],
+  [{ search: 26, reviews: 1 }, ['outlying_calls']],
+  [{ search: 40, reviews: 5, sizing: 3 }, []],
+  [{ search: 40 }, []],
+  [{ search: 30, reviews: 35 }, []],
+  [{ search: 30, reviews: 30, sizing: 1 }, ['outlying_calls']],
+  [{ left: 15, right: 15, reviews: 1 }, ['outlying_calls']],
+  [{ stranger: 30, search: 2 }, ['unregistered_keys', 'outlying_calls']],
+])('the calls %j are held for %j', async (counts, reasons) => {
+  const merchant = await payingMerchant(service, ['search', 'reviews', 'sizing']);
+  await merchant.post('/v1/creators', { name: 'two keys', keys: [keyOf('left'), keyOf('right')] });
+  await shop(merchant, { tools: calls(counts) });
+  expect(await reasonsOf(merchant)).toEqual(reasons);
+  const { held_sales, lines } = await pay(merchant);
+  expect([held_sales, lines.length > 0]).toEqual(reasons.length > 0 ? [1, false] : [0, true]);
+});
+
+test('a release outlasts a refund but not a recalculation', async () => {
+  const merchant = await payingMerchant(service);
+  const { id } = await shop(merchant, { tools: calls({ search: 1, stranger: 3 }) });
+  const reasons = [
+    { code: 'unregistered_keys', detail: 'Keys of no registered creator take 75% of what the sale pays.' },
+  ];
+  expect((await merchant.get('/v1/holds')).data).toEqual([{ order_key: id, currency: 'USD', amount: '1000', reasons }]);
+  expect(leftOf(await pay(merchant))).toEqual({ held: '250', unregistered: '750' });
+
+  const release = () => merchant.post(`/v1/sales/${id}/release`, { note: 'A new partner.' });
+  expect([await release(), await release()]).toEqual(Array(2).fill({ order_key: id, released: reasons }));
+  await refund(merchant, id, 2000);
+  expect(await reasonsOf(merchant)).toEqual([]);
+  await merchant.post(`/v1/sales/${id}/recalculate`);
+  expect(await reasonsOf(merchant)).toEqual(['unregistered_keys']);
+  await release();
+  expect(linesOf(await pay(merchant))).toEqual({ search: '200' });
+});
+
+test('registering the keys ends a hold, and holds are paged', async () => {
+  const merchant = await payingMerchant(service, []);
+  for (const id of ['a&b', 'c/d', 'é']) await shop(merchant, { id, tools: ['search'] });
+  expect((await allPages(merchant, '/v1/holds?limit=1')).map(({ order_key }) => order_key)).toEqual([
+    'a&b',
+    'c/d',
+    'é',
+  ]);
+  expect((await merchant.call('GET', '/v1/holds?cursor=AA')).status).toBe(400);
+  await merchant.post('/v1/creators', { name: 'search', keys: [keyOf('search')] });
+  expect(await reasonsOf(merchant)).toEqual([]);
+});
+
+test('a release covers only the evidence that stood at the time', async () => {
+  const merchant = await payingMerchant(service);
+  const { id } = await shop(merchant);
+  const release = () => merchant.post(`/v1/sales/${id}/release`);
+  expect((await release()).released).toEqual([]);
+  for (const evidence of [
+    { id: 'e1', status: 'pending' },
+    { id: 'e1', status: 'failed' },
+    { id: 'e2', status: 'failed', note: 'Text that Postgres cannot parse: \0 \ud800 \\u0000' },
+  ]) {
+    await showEvidence(merchant, id, evidence);
+    expect(await reasonsOf(merchant)).toEqual([`evidence_${evidence.status}`]);
+    expect(leftOf(await pay(merchant))).toEqual({ held: '1000' });
+    await release();
+    expect(await reasonsOf(merchant)).toEqual([]);
+  }
+  expect(linesOf(await pay(merchant))).toEqual({ search: '500', reviews: '500' });
+});
+
+test('the refund of a paid sale is taken although the sale is held', async () => {
+  const merchant = await payingMerchant(service);
+  const { id } = await shop(merchant);
+  await pay(merchant);
+  await refund(merchant, id, 4000);
+  await showEvidence(merchant, id, { id: 'e1', status: 'failed' });
+  await shop(merchant);
+  expect(linesOf(await pay(merchant))).toEqual({ search: '300', reviews: '300' });
+});
