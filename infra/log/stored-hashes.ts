@@ -1,5 +1,7 @@
 import { sql } from 'kysely';
-import { planRoot, signCheckpoint, type Plan } from '../../shared/log/index.ts';
+import { toHashRef } from '../../shared/hash.ts';
+import { encodeEntry, planRoot, signCheckpoint, type Plan } from '../../shared/log/index.ts';
+import type { AtribRecord } from '../../shared/records/index.ts';
 import type { Db } from '../database/connect.ts';
 import type { LogIdentity } from './identity.ts';
 
@@ -14,4 +16,16 @@ export async function runPlan<Result>(db: Db, plan: Plan<Result>): Promise<Resul
 /** Ed25519 is deterministic, so this is byte for byte the checkpoint that was issued at that size. */
 export async function checkpointAt(db: Db, { origin, signer }: LogIdentity, size: number): Promise<string> {
   return signCheckpoint({ origin, size, root: await runPlan(db, planRoot(size)) }, signer);
+}
+
+/** The entries from `start` up to `end`, whoever received them. For the operator alone. */
+export async function readEntries(db: Db, { start, end }: { start: number; end: number }): Promise<Buffer[]> {
+  const rows = await db
+    .selectFrom('records')
+    .select(['hash', 'body'])
+    .where('log_index', '>=', start)
+    .where('log_index', '<', end)
+    .orderBy('log_index')
+    .execute();
+  return rows.map(({ hash, body }) => encodeEntry(JSON.parse(body) as AtribRecord, toHashRef(hash)));
 }

@@ -5,7 +5,7 @@ import type { Db } from '../../infra/database/connect.ts';
 const SMALL_RECORDS = 1_000;
 
 /** Whether these contexts, with the sessions linked to them, hold too much for small work. It stops counting early. */
-export async function areContextsLarge(db: Db, contextIds: readonly string[]): Promise<boolean> {
+export async function areContextsLarge(db: Db, contextIds: readonly string[], limit = SMALL_RECORDS): Promise<boolean> {
   const { rows } = await sql`
     select from unnest(${contextIds}::text[]) wanted, lateral (
       select from records where context_id = wanted
@@ -18,7 +18,7 @@ export async function areContextsLarge(db: Db, contextIds: readonly string[]): P
         select from records where session_token = sale.session_token and context_id <> wanted offset 0
       ) linked
     ) found
-    offset ${sql.lit(SMALL_RECORDS)} limit 1
+    offset ${sql.lit(limit)} limit 1
   `.execute(db);
   return rows.length > 0;
 }

@@ -102,7 +102,7 @@ export function buildGraph(input: GraphInput): Graph {
     node_count: nodes.length,
     edge_count: edges.length,
     has_transaction: nodes.some((node) => node.event_type === 'transaction'),
-    cross_session_count: edges.filter((edge) => edge.type === 'CROSS_SESSION').length,
+    cross_session_count: new Set(edges.filter(({ type }) => type === 'CROSS_SESSION').map(({ source }) => source)).size,
     nodes,
     edges,
   };

@@ -2,3 +2,4 @@ export { buildGraph, type Graph, type GraphEdge, type GraphInput } from './build
 export type { EdgeType } from './edges.ts';
 export { graphNodes, type GraphNode } from './nodes.ts';
 export { edgeSchema, nodeSchema, VERIFICATION_STATES } from './schemas.ts';
+export { describedNodeSchema, describeNodes, type NodeProof } from './describe-nodes.ts';

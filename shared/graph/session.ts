@@ -1,6 +1,13 @@
 import { TributaryError } from '../errors.ts';
 import { printable } from '../json.ts';
-import { EVENT_TYPES, gapNodeId, type AtribRecord, type GapNode, type LoggedRecord } from '../records/index.ts';
+import {
+  EVENT_TYPES,
+  gapNodeId,
+  transactionId,
+  type AtribRecord,
+  type GapNode,
+  type LoggedRecord,
+} from '../records/index.ts';
 
 export type Gap = Pick<GapNode, 'tool_url' | 'tool_name' | 'context_id' | 'timestamp'>;
 
@@ -22,17 +29,34 @@ export function findTransaction(contextId: string, entries: readonly LoggedRecor
 export const isForeignRevocation = (contextId: string, record: AtribRecord): boolean =>
   record.context_id !== contextId && record.event_type === EVENT_TYPES.key_revocation;
 
-/**
- * The records in one transaction's graph: its context and whatever carries its session token, less every
- * other transaction. The calculation and the pinned graph must agree on this, or verifiers get other shares.
- */
-export function recordsOfSale(entries: readonly LoggedRecord[], transaction: LoggedRecord): LoggedRecord[] {
-  const { context_id, session_token } = transaction.record;
+/** A context's records and whatever carries the session token of one of these transactions, less every other one. */
+export function recordsAround(
+  entries: readonly LoggedRecord[],
+  contextId: string,
+  transactions: readonly LoggedRecord[],
+): LoggedRecord[] {
+  const hashes = new Set(transactions.map(({ hash }) => hash));
+  const tokens = new Set(transactions.map(({ record }) => record.session_token));
   return entries.filter(({ record, hash }) => {
-    if (record.event_type === EVENT_TYPES.transaction) return hash === transaction.hash;
-    if (record.context_id === context_id) return true;
-    return Boolean(session_token) && record.session_token === session_token && !isForeignRevocation(context_id, record);
+    if (record.event_type === EVENT_TYPES.transaction) return hashes.has(hash);
+    if (record.context_id === contextId) return true;
+    const token = record.session_token;
+    return Boolean(token) && tokens.has(token) && !isForeignRevocation(contextId, record);
   });
+}
+
+/** One transaction's graph. The calculation and the pinned graph must agree on this, or verifiers get other shares. */
+export const recordsOfSale = (entries: readonly LoggedRecord[], transaction: LoggedRecord): LoggedRecord[] =>
+  recordsAround(entries, transaction.record.context_id, [transaction]);
+
+/** One version of each transaction: a preferred one if it has any, else the first. */
+export function oneVersionEach(versions: readonly LoggedRecord[], preferred: ReadonlySet<string>): LoggedRecord[] {
+  const chosen = new Map<string, LoggedRecord>();
+  for (const version of versions) {
+    const id = transactionId(version.record);
+    if (!chosen.has(id) || preferred.has(version.hash)) chosen.set(id, version);
+  }
+  return [...chosen.values()];
 }
 
 /** The context's gap nodes by id. Repeated calls share an id; the earliest stands for them, whatever the order. */
