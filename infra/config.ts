@@ -6,7 +6,7 @@ export type Role = (typeof ROLES)[number];
 
 const whole = (min: number, max: number) => z.coerce.number().int().min(min).max(max);
 
-const environmentSchema = z.object({
+export const environmentSchema = z.object({
   PORT: whole(0, 65_535).default(8402),
   HOST: z.string().default('127.0.0.1'),
   DATABASE_URL: z
@@ -29,6 +29,11 @@ const environmentSchema = z.object({
     .transform((list) => list.split(/[\s,]+/).filter(Boolean))
     .default([]),
   TRIBUTARY_LOG_LEVEL: z.enum(['silent', 'error', 'warn', 'info', 'debug']).default('info'),
+  TRIBUTARY_RETENTION_DAYS: z.coerce.number('must be a number of days').positive().max(36_500).default(30),
+  TRIBUTARY_INGEST_RATE: whole(1, 1e9).default(50_000),
+  TRIBUTARY_API_RATE: whole(1, 1e9).default(5_000),
+  TRIBUTARY_ACCOUNTABLE_NAME: z.string().optional(),
+  TRIBUTARY_ACCOUNTABLE_EMAIL: z.string().optional(),
 });
 
 /** The settings as the operator gave them, under their own names. */

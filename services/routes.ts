@@ -17,7 +17,7 @@ import type { Route } from './http/route.ts';
 import { receiptRoutes } from './ingest/receipts.ts';
 import { recordRoutes } from './ingest/records.ts';
 import { webhookRoutes } from './ingest/webhooks.ts';
-import { readiness } from './operations/readiness.ts';
+import { describingRoutes, monitoringRoutes } from './operations/index.ts';
 
 export const ROUTES: readonly Route[] = [
   ...recordRoutes,
@@ -35,9 +35,10 @@ export const ROUTES: readonly Route[] = [
   ...preflightRoutes,
   ...transparencyRoutes,
   ...dashboardRoutes,
-  readiness,
+  ...monitoringRoutes,
+  ...describingRoutes(() => ROUTES),
 ];
 
-export const routesFor = (role: Role): readonly Route[] => (role === 'worker' ? [readiness] : ROUTES);
+export const routesFor = (role: Role): readonly Route[] => (role === 'worker' ? monitoringRoutes : ROUTES);
 
 export const pagesFor = (app: App): Router[] => (app.config.role === 'worker' ? [] : dashboardPages(app));

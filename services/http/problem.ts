@@ -1,5 +1,5 @@
 import { STATUS_CODES } from 'node:http';
-import type { z } from 'zod';
+import { z } from 'zod';
 import { isUnavailable } from '../../infra/database/errors.ts';
 import { TributaryError } from '../../shared/errors.ts';
 import { printable } from '../../shared/json.ts';
@@ -66,6 +66,17 @@ export function asHttpError(error: unknown): HttpError {
     'The request failed. The service log has the cause, under the Request-Id.',
   );
 }
+
+export const problemSchema = z
+  .looseObject({
+    type: z.string(),
+    title: z.string(),
+    status: z.int(),
+    code: z.string().meta({ description: 'Stable: programs may rely on it.' }),
+    detail: z.string().meta({ description: 'What went wrong and what to do, for a person.' }),
+    errors: z.array(z.looseObject({ path: z.string(), message: z.string() })).optional(),
+  })
+  .meta({ id: 'Problem', description: 'A refusal or a failure, as RFC 9457 describes it.' });
 
 /** RFC 9457. `members` adds to the document or replaces its parts. */
 export function problemReply({ status, code, message, errors }: HttpError, members: object = {}): Reply {

@@ -23,7 +23,7 @@ export class Reply {
       'content-length': Buffer.byteLength(this.body),
       'cache-control': 'no-store',
       'x-content-type-options': 'nosniff',
-      ...(this.status === 503 && { 'retry-after': '1' }),
+      ...((this.status === 503 || this.status === 429) && { 'retry-after': '1' }),
       ...this.headers,
     });
     response.end(this.body);

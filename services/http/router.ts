@@ -4,6 +4,7 @@ import type { App } from './app.ts';
 import { asHttpError, HttpError, problemReply } from './problem.ts';
 import type { Route } from './route.ts';
 import { runRoute } from './run-route.ts';
+import { nameRequest } from './traffic.ts';
 
 const PARAMETER = /\{(\w+)\}/g;
 
@@ -14,10 +15,13 @@ function expressPath({ path, greedy }: Route): string {
 /** Matches the plain spelling of a path. Any other, such as one with escapes, is left to Express. */
 const hotPattern = ({ path }: Route) => new RegExp(`^${path.replace(PARAMETER, '(?<$1>\\w+)')}(?:\\?|$)`);
 
-const onExpressError: ErrorRequestHandler = (error: unknown, _request, response, _next) => {
-  const malformed = error instanceof URIError && new HttpError(400, 'invalid_url', 'The URL has a malformed % escape.');
-  problemReply(malformed || asHttpError(error)).send(response);
-};
+/** Stands for the route of a page, or of a path that nothing answers. */
+const NO_ROUTE = { method: '*', path: '*' };
+
+function refusalOf(error: unknown): HttpError {
+  if (error instanceof URIError) return new HttpError(400, 'invalid_url', 'The URL has a malformed % escape.');
+  return asHttpError(error);
+}
 
 /** `pages` are Express routers for what is no API call, such as the dashboard. */
 export function createRouter(app: App, routes: readonly Route[], pages: readonly Router[]): RequestListener {
@@ -29,11 +33,25 @@ export function createRouter(app: App, routes: readonly Route[], pages: readonly
       return runRoute(app, route, request, response, Object.fromEntries(params));
     });
   }
-  for (const page of pages) server.use(page);
-  server.use((request, response) => {
-    problemReply(new HttpError(404, 'not_found', `Nothing answers ${request.method} at this path.`)).send(response);
+  server.use((_request, response, next) => {
+    const startedAt = performance.now();
+    response.once('finish', () => app.traffic.note(NO_ROUTE, response, { ...response.locals, startedAt }));
+    response.locals.noted = true;
+    next();
   });
-  server.use(onExpressError);
+  for (const page of pages) server.use(page);
+  server.use((request) => {
+    throw new HttpError(404, 'not_found', `Nothing answers ${request.method} at this path.`);
+  });
+  server.use(((thrown: unknown, _request, response, _next) => {
+    const error = refusalOf(thrown);
+    const fault = { code: error.code, thrown };
+    response.locals.fault = fault;
+    if (response.headersSent) response.destroy();
+    else problemReply(error).send(response);
+    // A path that cannot be decoded comes straight here.
+    if (!response.locals.noted) app.traffic.note(NO_ROUTE, response, { fault, startedAt: performance.now() });
+  }) satisfies ErrorRequestHandler);
 
   const hot = routes.filter((route) => route.hot).map((route) => ({ route, pattern: hotPattern(route) }));
   return (request, response) => {
@@ -41,6 +59,7 @@ export function createRouter(app: App, routes: readonly Route[], pages: readonly
       const match = route.method === request.method && pattern.exec(request.url ?? '');
       if (match) return void runRoute(app, route, request, response, match.groups ?? {});
     }
+    nameRequest(response);
     server(request, response);
   };
 }

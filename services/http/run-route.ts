@@ -1,13 +1,15 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { newId } from '../../infra/ids.ts';
 import type { Merchant } from '../../infra/merchants/load.ts';
 import { isStorable, parseJson } from '../../shared/json.ts';
 import type { App } from './app.ts';
 import { authenticate } from './authenticate.ts';
+import type { Allowance } from './fair-use.ts';
+import { answerOnce } from './idempotency.ts';
 import { asHttpError, HttpError, invalidField, problemReply, validate } from './problem.ts';
-import { readBody } from './read-body.ts';
+import { declaredLength, readAhead, readBody } from './read-body.ts';
 import { Reply } from './reply.ts';
 import type { Call, Caller, Route } from './route.ts';
+import { nameRequest, type Outcome } from './traffic.ts';
 
 type Params = Readonly<Record<string, string>>;
 
@@ -40,19 +42,14 @@ function refuseUnstorable(values: Params): Params {
   return values;
 }
 
-async function answer(app: App, route: Route, request: IncomingMessage, response: ServerResponse, params: Params) {
-  const caller = await authenticate(app, route, request, params.token);
-  const call = new RouteCall(app, caller, refuseUnstorable(params), request, response);
-  if (route.query) call.query = validate(route.query, refuseUnstorable(queryOf(request)), 'query');
-  if (route.body) {
-    const bytes = await readBody(request, route.maxBytes);
-    call.body = validate(route.body, bytes.length === 0 ? {} : parseJson(bytes), 'body');
-  }
+async function perform(route: Route, call: Call): Promise<Reply | undefined> {
   const result = await route.handle(call);
   return result === undefined || result instanceof Reply ? result : Reply.json(route.status ?? 200, result);
 }
 
-/** Authenticates, validates, runs and answers one request. It never rejects. */
+const refusal = (route: Route, error: HttpError): Reply => (route.refuse ?? problemReply)(error);
+
+/** Authenticates, admits, validates, runs, answers and counts one request. It never rejects. */
 export async function runRoute(
   app: App,
   route: Route,
@@ -60,17 +57,43 @@ export async function runRoute(
   response: ServerResponse,
   params: Params,
 ) {
+  const outcome: Outcome = { startedAt: performance.now(), params, caller: undefined, fault: undefined };
+  let allowance: Allowance | undefined;
+  let bytes = 0;
   try {
-    (await answer(app, route, request, response, params))?.send(response);
-  } catch (err) {
-    const error = asHttpError(err);
-    if (error.status === 500) {
-      const request_id = newId('req');
-      // The route's pattern rather than the URL, which may hold a token.
-      app.log.error({ err, request_id, route: `${route.method} ${route.path}` }, 'a request failed');
-      if (!response.headersSent) response.setHeader('request-id', request_id);
+    const caller = (outcome.caller = await authenticate(app, route, request, params.token));
+    const { headers } = request;
+    const known = caller.scope !== 'public';
+    const key = known && route.method === 'POST' ? headers['idempotency-key'] : undefined;
+
+    bytes = declaredLength(request, route.maxBytes);
+    allowance = app.fairUse.admit(route, caller, bytes);
+    if (key !== undefined || (known && headers['transfer-encoding'] !== undefined)) {
+      const { length } = await readAhead(request, route.maxBytes);
+      allowance?.grow(length - bytes);
+      bytes = length;
     }
+
+    const call = new RouteCall(app, caller, refuseUnstorable(params), request, response);
+    if (route.query) call.query = validate(route.query, refuseUnstorable(queryOf(request)), 'query');
+    if (route.body) {
+      const body = await readBody(request, route.maxBytes);
+      call.body = validate(route.body, body.length === 0 ? {} : parseJson(body), 'body');
+    }
+    const reply = await (key === undefined
+      ? perform(route, call)
+      : answerOnce(call, String(key), { run: () => perform(route, call), refuse: (error) => refusal(route, error) }));
+    if (reply && reply.status >= 400) nameRequest(response);
+    reply?.send(response);
+  } catch (thrown) {
+    const error = asHttpError(thrown);
+    outcome.fault = { code: error.code, thrown };
     if (response.headersSent) response.destroy();
-    else (route.refuse ?? problemReply)(error).send(response);
+    else {
+      nameRequest(response);
+      refusal(route, error).send(response);
+    }
   }
+  allowance?.leave(bytes);
+  app.traffic.note(route, response, outcome);
 }

@@ -33,6 +33,17 @@ export async function until(check, timeoutMs = 20_000) {
   }
 }
 
+/** Under jest, every reply from a service that was started here is checked against the OpenAPI document. */
+const checkedOrigins = new Set();
+let replyCheck;
+
+async function checkRepliesOf(url) {
+  if (typeof expect === 'undefined') return;
+  const { replyChecker } = await import('./reply-check.js');
+  replyCheck ??= replyChecker(await (await fetch(`${url}/openapi.json`)).json());
+  checkedOrigins.add(url);
+}
+
 /** `{status, headers, text, body}`; `body` is parsed if it is JSON. A string or Buffer is sent as it is. */
 export async function request(method, url, { token, body, headers } = {}) {
   const response = await fetch(url, {
@@ -43,7 +54,10 @@ export async function request(method, url, { token, body, headers } = {}) {
   });
   const text = await response.text();
   const isJson = response.headers.get('content-type')?.includes('json');
-  return { status: response.status, headers: response.headers, text, body: isJson ? JSON.parse(text) : text };
+  const reply = { status: response.status, headers: response.headers, text, body: isJson ? JSON.parse(text) : text };
+  const { origin, pathname } = new URL(url);
+  if (checkedOrigins.has(origin)) replyCheck(method, pathname, reply);
+  return reply;
 }
 
 /** `get`, `post` and their kin return the body of a 2xx and throw on anything else; `call` returns any reply. */
@@ -114,6 +128,7 @@ export async function spawnService({ role = 'all', env = {}, nodeArgs = [] } = {
     });
     exited.then(([code]) => reject(new Error(`serve exited with ${code}: ${stderr}`)), reject);
   });
+  if (role !== 'worker') await checkRepliesOf(url);
   const admin = clientOf(url, ADMIN_TOKEN);
   return {
     url,
