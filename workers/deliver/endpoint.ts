@@ -23,6 +23,7 @@ export class Endpoint {
   readonly #salesInFlight = new Set<string | null>();
   #requests = 0;
   #window = FIRST_WINDOW;
+  #isQuick = false;
   #failuresInARow = 0;
   #restUntil = 0;
   #lastActiveAt = 0;
@@ -32,12 +33,13 @@ export class Endpoint {
   }
 
   /** Waits for half the window to be free, so that a backlog is claimed in large pieces. */
-  get wantsMore(): boolean {
-    return this.backlogged && this.#queue.length <= this.#window / 2;
+  wantsMore(now: number): boolean {
+    return this.backlogged && this.#queue.length <= this.#window / 2 && this.room(now, false) > 0;
   }
 
-  room(now: number): number {
-    return now < this.#restUntil ? 0 : Math.max(this.#window - this.inHand, 0);
+  room(now: number, isScarce: boolean): number {
+    const window = isScarce && !this.#isQuick ? 1 : this.#window;
+    return now < this.#restUntil ? 0 : Math.max(window - this.inHand, 0);
   }
 
   isForgettable(now: number): boolean {
@@ -64,8 +66,9 @@ export class Endpoint {
     this.#salesInFlight.delete(delivery.order_key);
     this.#lastActiveAt = now;
     if (!attempt) return;
+    this.#isQuick = attempt.duration_ms < QUICK_MS;
     if (kind === 'delivered') {
-      this.#window = Math.min(this.#window + 1, attempt.duration_ms < QUICK_MS ? MAX_WINDOW : MAX_REQUESTS);
+      this.#window = Math.min(this.#window + 1, this.#isQuick ? MAX_WINDOW : MAX_REQUESTS);
       this.#failuresInARow = 0;
       return;
     }

@@ -56,19 +56,15 @@ export class DeliverStage implements Stage {
 
   #room(): Room {
     const now = performance.now();
-    const byEndpoint: Record<string, number> = {};
     let inHand = this.#recorder.unwritten;
     for (const [id, endpoint] of this.#endpoints) {
       if (endpoint.isForgettable(now)) this.#endpoints.delete(id);
-      else byEndpoint[id] = endpoint.room(now);
       inHand += endpoint.inHand;
     }
-    // The second half is handed out one at a time, so endpoints that hang cannot take it all from those that work.
+    // Of the second half, an endpoint gets one at a time until it proves quick, so those that hang cannot take it all.
     const isScarce = inHand > MAX_IN_HAND / 2;
-    if (isScarce) {
-      for (const [id, endpoint] of this.#endpoints)
-        byEndpoint[id] = endpoint.inHand > 0 ? 0 : Math.min(byEndpoint[id]!, 1);
-    }
+    const byEndpoint: Record<string, number> = {};
+    for (const [id, endpoint] of this.#endpoints) byEndpoint[id] = endpoint.room(now, isScarce);
     return { byEndpoint, otherwise: isScarce ? 1 : FIRST_WINDOW, inAll: Math.min(MAX_IN_HAND - inHand, MAX_PER_CLAIM) };
   }
 
@@ -83,7 +79,7 @@ export class DeliverStage implements Stage {
     for (const [id, endpoint] of this.#endpoints) {
       endpoint.backlogged = (counts.get(id) ?? 0) >= (room.byEndpoint[id] ?? room.otherwise);
       // Its requests ended while the claim ran, so none is left to wake the stage.
-      if (endpoint.backlogged && endpoint.inHand === 0 && endpoint.room(performance.now()) > 0) this.#wake();
+      if (endpoint.inHand === 0 && endpoint.wantsMore(performance.now())) this.#wake();
       if (endpoint.inHand > 0) this.#startRequests(endpoint);
     }
   }
@@ -111,7 +107,7 @@ export class DeliverStage implements Stage {
     else if (outcome.attempt) this.#done.failures++;
     if (outcome.kind === 'gone') this.#giveBack(endpoint, Infinity);
     this.#startRequests(endpoint);
-    if (this.#crowded || (endpoint.wantsMore && endpoint.room(now) > 0)) this.#wake();
+    if (this.#crowded || endpoint.wantsMore(now)) this.#wake();
   }
 
   #wake(): void {

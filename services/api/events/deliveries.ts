@@ -48,8 +48,8 @@ const listForSubscription = route({
     const before = numericCursor(cursor) ?? Number.MAX_SAFE_INTEGER;
     const page = sql`
       select d.* from unnest(${state ? [state] : DELIVERY_STATES}::text[]) wanted, lateral (
-        select * from deliveries where state between wanted and wanted and ${ofEndpoint(sql`${id}`)} and event_seq < ${before}
-        order by state desc, subscription_id desc, event_seq desc limit ${limit + 1}) d
+        select * from deliveries where state = wanted and ${ofEndpoint(sql`${id}`)} and event_seq < ${before}
+        order by subscription_id desc, event_seq desc limit ${limit + 1}) d
       order by event_seq desc limit ${limit + 1}`;
     return toPage(await withEvents(call.app.db, page), limit, ({ event_seq }) => event_seq, show);
   },
