@@ -1,4 +1,3 @@
-import { connectDatabase } from '../../infra/database/connect.ts';
 import { createProfileKeys } from '../../infra/outbound/index.ts';
 import type { Queues } from '../../infra/queues/queues.ts';
 import type { Runtime } from '../../infra/runtime.ts';
@@ -10,13 +9,11 @@ import { FairUse, MeteredInbox } from './fair-use.ts';
 import { Traffic } from './traffic.ts';
 
 export function openApp(runtime: Runtime, queues: Queues, closing: AbortSignal) {
-  const { config, log, vault } = runtime;
+  const { config, log } = runtime;
   const agentDocument = agentDocumentOf(config.env, new Date());
   const refusals = new Refusals(runtime);
   const signatures = new SignatureChecker();
   const fairUse = new FairUse(config.env);
-  // One connection each for the inbox, merchants and tokens, so that ingestion never waits behind anyone's reads.
-  const ingestionDb = connectDatabase(config.databaseUrl, log, 3);
   return {
     ...runtime,
     queues,
@@ -26,10 +23,10 @@ export function openApp(runtime: Runtime, queues: Queues, closing: AbortSignal) 
     signatures,
     fairUse,
     traffic: new Traffic(log),
-    directory: new Directory({ db: ingestionDb, vault }),
-    inbox: new MeteredInbox(ingestionDb, runtime.wake, fairUse),
+    directory: new Directory(runtime),
+    inbox: new MeteredInbox(runtime.quickDb, runtime.wake, fairUse),
     profileKeys: createProfileKeys(runtime.outbound),
-    close: async () => void (await Promise.all([refusals.close(), signatures.close(), ingestionDb.destroy()])),
+    close: async () => void (await Promise.all([refusals.close(), signatures.close()])),
   };
 }
 

@@ -54,7 +54,7 @@ export class Directory {
   readonly #merchants: LRUCache<string, Merchant>;
   readonly #grants: LRUCache<string, Grant>;
 
-  constructor({ db, vault }: Pick<Runtime, 'db' | 'vault'>) {
+  constructor({ quickDb: db, vault }: Runtime) {
     const options = { max: 30_000, ttl: FRESH_MS, ignoreFetchAbort: true };
     this.#merchantLookups = new Lookups((ids) => loadMerchants(db, vault, ids));
     this.#merchants = new LRUCache({ ...options, fetchMethod: this.#merchantLookups.find });

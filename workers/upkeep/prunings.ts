@@ -64,6 +64,7 @@ export function prunings(db: Db, retentionDays: number): Pruning[] {
     through('deliveries', pruneDeliveries),
     where('refusals', 'last_at', retained),
     where('idempotency_keys', 'expires_at'),
+    where('sessions', 'expires_at'),
     where('tokens', 'expires_at'),
     where('stage_activity', 'at', daysAgo(ACTIVITY_DAYS)),
     where('heartbeats', 'seen_at', daysAgo(1)),
