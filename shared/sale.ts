@@ -43,6 +43,51 @@ export const crossAttestationSchema = z.object({
   signers: z.array(z.string()),
 });
 
+const verdict = z.boolean().nullable();
+
+export const saleEvidenceSchema = z
+  .object({
+    status: z.enum(['pending', 'passed', 'failed']).meta({ description: 'The outcome for this sale. Act on this.' }),
+    id: z.string().meta({ description: 'The bundle that the status rests on.' }),
+    valid: verdict.meta({ description: "§11's answer on the bundle. Null until it has been checked." }),
+    authenticated: verdict.meta({ description: "A signature was verified under one of the merchant's trust roots." }),
+    transactionAccepted: verdict,
+    mode: z.enum(['immediate', 'autonomous', 'unknown']).nullable(),
+    delegationOk: verdict,
+    checkoutPaymentBindingOk: verdict,
+    constraints: z.enum(['passed', 'failed', 'unresolved', 'not_applicable', 'not_checked']).nullable(),
+    mandate: z.object({ amount: z.string(), currency: z.string() }).nullable(),
+    errors: z.array(z.string()),
+    warnings: z.array(z.string()),
+    checked_at: z.iso.datetime().nullable(),
+    retry: z
+      .object({ attempts: z.int(), next_at: z.iso.datetime(), reason: z.string() })
+      .nullable()
+      .meta({ description: 'Set while a key set cannot be fetched.' }),
+  })
+  .meta({ id: 'SaleEvidence' });
+export type SaleEvidence = z.infer<typeof saleEvidenceSchema>;
+
+export const chainLinkSchema = z
+  .object({
+    id: z.string().meta({ description: 'The hash of its signed bytes. Budgets and revocations are kept under it.' }),
+    delegation_id: z.string(),
+    signer: z.string(),
+    delegate: z.string(),
+  })
+  .meta({ id: 'ChainLink' });
+
+const delegationSchema = z
+  .object({
+    receipt_id: z.string(),
+    signer: z.string().meta({ description: 'The key whose signature on the commerce receipt was verified.' }),
+    principal: z.string().nullable().meta({ description: 'Null unless a preflight has verified the chain.' }),
+    chain: z.array(chainLinkSchema).meta({ description: 'Root first. Empty unless a preflight has verified it.' }),
+    preflight_id: z.string().nullable().meta({ description: 'The preflight that the receipt confirmed.' }),
+  })
+  .meta({ id: 'SaleDelegation' });
+export type SaleDelegation = z.infer<typeof delegationSchema>;
+
 export const saleSchema = z
   .object({
     order_key: z.string(),
@@ -57,7 +102,8 @@ export const saleSchema = z
     refunded: amountText.nullable(),
     currency: z.string().nullable(),
     cross_attestation: crossAttestationSchema.nullable(),
-    evidence: z.null(),
+    evidence: saleEvidenceSchema.nullable(),
+    delegation: delegationSchema.nullable(),
     findings: z.array(findingSchema),
     created_at: z.iso.datetime(),
     updated_at: z.iso.datetime(),

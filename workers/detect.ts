@@ -1,16 +1,19 @@
 import { sql } from 'kysely';
-import { Columns, writeTogether } from '../infra/database/bulk.ts';
+import { writeTogether } from '../infra/database/bulk.ts';
 import type { MessageSource } from '../infra/database/schema/inbox.ts';
-import { dueMarks, type DueMark } from '../infra/queues/due.ts';
-import { settleMark } from '../infra/queues/marks.ts';
+import { bundleId, keepBundles, type NewBundle } from '../infra/evidence/bundles.ts';
 import type { Runtime } from '../infra/runtime.ts';
-import type { Payloads } from '../infra/sales/inputs.ts';
+import { keepFacts } from '../infra/sales/keep-facts.ts';
+import { hasMessage, type Payloads } from '../infra/sales/inputs.ts';
 import {
   factsOfMessage,
   joinFacts,
   linkFacts,
+  mergeFacts,
+  namedFacts,
   orderKeysOf,
   suppliedFacts,
+  withPurchases,
   type SaleFacts,
 } from '../shared/sales/index.ts';
 import { dueStage } from './runner/due-stage.ts';
@@ -24,14 +27,33 @@ interface StoredMessage {
   readonly payload: string;
 }
 
-function factsOf({ id, source, payload, ...stored }: StoredMessage): SaleFacts[] {
-  const received_at = stored.received_at.getTime();
+function factsOfReceipt({ id, merchant_id, payload, ...stored }: StoredMessage, bundles: NewBundle[]): SaleFacts[] {
+  const parsed = JSON.parse(payload) as Payloads['receipt'];
+  const { context_id, order_key, amount, currency, evidence, purchases, ...message } = parsed;
+  const said = { received_at: stored.received_at.getTime(), context_id, order_key, amount, currency };
+  let sales =
+    evidence !== undefined && order_key !== undefined && !hasMessage(message)
+      ? [namedFacts({ ...said, order_key })]
+      : factsOfMessage({ id: String(id), message, ...said });
+  if (purchases) sales = sales.map((facts) => withPurchases(facts, purchases));
+  if (evidence === undefined) return sales;
+
+  const bundle = JSON.stringify(evidence);
+  return sales.map((facts) => {
+    const bundle_id = bundleId(merchant_id, orderKeysOf(facts)[0]!, bundle);
+    bundles.push({ id: bundle_id, message_id: id, received_at: stored.received_at.toISOString(), bundle });
+    return mergeFacts(facts, { keys: [], evidence: [bundle_id] });
+  });
+}
+
+/** Adds the evidence that came with the message to `bundles`. */
+function factsOf(message: StoredMessage, bundles: NewBundle[]): SaleFacts[] {
+  const { source, payload } = message;
+  const received_at = message.received_at.getTime();
   switch (source) {
     case 'webhook':
-    case 'receipt': {
-      const { context_id, order_key, amount, currency, ...message } = JSON.parse(payload) as Payloads['receipt'];
-      return factsOfMessage({ id: String(id), received_at, message, context_id, order_key, amount, currency });
-    }
+    case 'receipt':
+      return factsOfReceipt(message, bundles);
     case 'link':
       return [linkFacts({ ...(JSON.parse(payload) as Payloads['link']), received_at })];
     case 'supplied':
@@ -42,15 +64,6 @@ function factsOf({ id, source, payload, ...stored }: StoredMessage): SaleFacts[]
     }
   }
 }
-
-const factColumns = new Columns({
-  merchant_id: 'text',
-  order_key: 'text',
-  message_id: 'bigint',
-  source: 'text',
-  received_at: 'timestamptz',
-  facts: 'json',
-});
 
 /** Reads each message's facts, keeps them, and sends them to every sale they name. An item's key is a message id. */
 export const detectStage = (runtime: Runtime): Stage =>
@@ -63,18 +76,11 @@ export const detectStage = (runtime: Runtime): Stage =>
         select id, merchant_id, source, received_at, payload from messages
         where id = any(${items.map(({ key }) => key)}::bigint[]) order by id
       `.execute(unit.tx);
-      const rows = [];
-      const marks: DueMark[] = [];
-      for (const message of messages) {
-        const { id: message_id, merchant_id, source } = message;
-        const received_at = message.received_at.toISOString();
-        for (const facts of factsOf(message)) {
-          for (const order_key of orderKeysOf(facts)) {
-            rows.push({ merchant_id, order_key, message_id, source, received_at, facts: JSON.stringify(facts) });
-            marks.push(settleMark(merchant_id, order_key, { kind: 'facts', facts }));
-          }
-        }
-      }
-      await writeTogether(unit.tx, [factColumns.insertInto('facts', rows), dueMarks(unit, marks)]);
+      const bundles: NewBundle[] = [];
+      const found = messages.flatMap((message) => {
+        const { id: message_id, merchant_id, source, received_at } = message;
+        return factsOf(message, bundles).map((facts) => ({ merchant_id, message_id, source, received_at, facts }));
+      });
+      await writeTogether(unit.tx, [...keepFacts(unit, found), ...keepBundles(bundles)]);
     },
   });

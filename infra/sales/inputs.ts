@@ -1,4 +1,4 @@
-import type { Message, SaleFacts } from '../../shared/sales/index.ts';
+import type { Message, Purchase, SaleFacts } from '../../shared/sales/index.ts';
 
 /** What the inbox stores for each source of message. */
 export interface Payloads {
@@ -8,6 +8,9 @@ export interface Payloads {
     readonly order_key?: string;
     readonly amount?: string;
     readonly currency?: string;
+    /** A §11 bundle. It may come with an order key and no message. */
+    readonly evidence?: unknown;
+    readonly purchases?: readonly Purchase[];
   };
   readonly link: { readonly order_key: string; readonly context_id: string };
   readonly supplied: {
@@ -18,6 +21,9 @@ export interface Payloads {
   };
   readonly join: { readonly order_key: string; readonly other_key: string };
 }
+
+export const hasMessage = ({ headers, body, tool_name }: Partial<Record<keyof Message, unknown>>): boolean =>
+  (headers ?? body ?? tool_name ?? null) !== null;
 
 export interface Recalculation {
   readonly kind: 'recalculate';
@@ -33,4 +39,6 @@ export type SettleInput =
   | { readonly kind: 'records' }
   /** A delay has ended, or the merchant's settings have changed. */
   | { readonly kind: 'review' }
+  /** A check of its evidence has ended, or the merchant wants it checked again. */
+  | { readonly kind: 'evidence'; readonly recheck?: true }
   | Recalculation;

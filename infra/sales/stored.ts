@@ -60,4 +60,8 @@ export interface Progress {
   missing_parents?: number;
   /** Money has been booked once, so a requirement that the merchant adds later does not take it back. */
   booked?: true;
+  /** The bundles that were sent to be checked, and the time of sale, in seconds, that they were sent with. */
+  evidence_asked?: { readonly ids: readonly string[]; readonly sale_time: number };
+  /** Identifies the outcome that `evidence.checked` last told of. */
+  evidence_told?: string;
 }

@@ -1,8 +1,10 @@
 import { z } from 'zod';
 import { overloaded } from '../../infra/batcher.ts';
-import type { Payloads } from '../../infra/sales/inputs.ts';
+import { hasMessage, type Payloads } from '../../infra/sales/inputs.ts';
 import { redactMessage } from '../../shared/rails/redact.ts';
+import { factsOfMessage, type Message } from '../../shared/sales/index.ts';
 import { amount, contextId, currency, orderKey, text } from '../../shared/schemas.ts';
+import { invalidField } from '../http/problem.ts';
 import type { Call } from '../http/route.ts';
 import { route } from '../http/route.ts';
 import type { Reply } from '../http/reply.ts';
@@ -45,11 +47,19 @@ const receiptSchema = z
     body: z.unknown().optional(),
     amount: optional(amount),
     currency: optional(currency),
+    // A faulty bundle becomes a finding, and must not get the receipt that carries it refused.
+    evidence: optional(z.unknown()).meta({ description: 'An AP2 or Verifiable Intent bundle (§11).' }),
   })
-  .refine(({ headers, body, tool_name }) => [headers, body, tool_name].some((part) => part != null), {
+  .refine((given) => hasMessage(given) || (given.evidence !== undefined && given.order_key !== undefined), {
     path: ['body'],
-    message: "give the response's body, its headers, or both",
+    message: "give the response's body, its headers, or both; or else evidence with an order_key",
   });
+
+/** Evidence that reached no sale would be lost unseen. */
+function requireOneSale(message: Message): void {
+  const { length } = factsOfMessage({ id: '', received_at: Date.now(), message });
+  if (length !== 1) throw invalidField('order_key', `is needed for the evidence, as the message shows ${length} sales`);
+}
 
 const common = {
   method: 'POST',
@@ -66,8 +76,10 @@ const postReceipt = route({
   summary: "Forward a completion response or any rail's receipt",
   body: receiptSchema,
   handle(call) {
-    const { context_id, order_key, amount, currency, ...original } = call.body;
-    return accept(call, 'receipt', { ...redactMessage(original).message, context_id, order_key, amount, currency });
+    const { context_id, order_key, amount, currency, evidence, ...original } = call.body;
+    const { message } = redactMessage(original);
+    if (evidence !== undefined && order_key === undefined) requireOneSale(message);
+    return accept(call, 'receipt', { ...message, context_id, order_key, amount, currency, evidence });
   },
 });
 

@@ -1,4 +1,6 @@
+import type { Finding } from '../findings.ts';
 import type { Order, Payment, Quote, Ranked, Refusal } from '../rails/rail.ts';
+import type { SaleDelegation } from '../sale.ts';
 import type { Note } from './notes.ts';
 
 /** Something that the merchant or a forwarder said. The latest one stands. */
@@ -16,6 +18,16 @@ export interface Supplied {
 export interface PaymentFacts extends Payment {
   /** What the forwarder of its receipt said about this one payment. */
   readonly supplied?: Supplied;
+}
+
+/** A commerce receipt whose signature was verified on arrival. It is judged once, so equal ids are equal throughout. */
+export interface Purchase {
+  readonly id: string;
+  readonly session_id: string;
+  /** As the ledger counts it. */
+  readonly money?: { readonly amount: string; readonly currency: string };
+  readonly delegation: SaleDelegation;
+  readonly findings: readonly Finding[];
 }
 
 /** In order of precedence. */
@@ -48,6 +60,9 @@ export interface SaleFacts {
   readonly quotes?: readonly Quote[];
   readonly supplied?: Supplied;
   readonly notes?: readonly Note[];
+  /** The ids of its evidence bundles. */
+  readonly evidence?: readonly string[];
+  readonly purchases?: readonly Purchase[];
 }
 
 /** The sale's own `order_key`, then every other key that it goes by. */

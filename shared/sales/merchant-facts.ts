@@ -66,6 +66,11 @@ export function suppliedFacts(supply: Supply & { readonly order_key: string }): 
   });
 }
 
+/** What a forwarder said of an order when it sent evidence and no message. */
+export function namedFacts(said: Supply & { readonly order_key: string; readonly context_id?: string }): SaleFacts {
+  return mergeFacts(suppliedFacts(said), { keys: [], contexts: readContext('receipt', said.context_id, []) });
+}
+
 /** The merchant says that the sale under `otherKey` is the order `orderKey`. */
 export const joinFacts = (orderKey: string, otherKey: string): SaleFacts =>
   normalized({ keys: [callerKey(orderKey, KEY_RANK.joined), callerKey(otherKey, KEY_RANK.named)] });

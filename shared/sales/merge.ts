@@ -109,6 +109,8 @@ export function mergeFacts(a: SaleFacts, b: SaleFacts): SaleFacts {
     quotes: union(a.quotes, b.quotes, totalId),
     supplied: either(a.supplied, b.supplied, joinSupplied),
     notes: texts(a.notes, b.notes),
+    evidence: texts(a.evidence, b.evidence),
+    purchases: union(a.purchases, b.purchases, ({ id }) => id),
   };
 }
 

@@ -1,4 +1,3 @@
-import type { Runtime } from '../../infra/runtime.ts';
-import type { Stage } from '../runner/stage.ts';
+import { evidenceStage } from './stage.ts';
 
-export const evidenceStages: ((runtime: Runtime) => Stage)[] = [];
+export const evidenceStages = [evidenceStage];

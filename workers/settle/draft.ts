@@ -6,7 +6,7 @@ import type { Basis, Progress } from '../../infra/sales/stored.ts';
 import type { Recommendation } from '../../shared/calculation/index.ts';
 import type { Finding } from '../../shared/findings.ts';
 import type { LoggedRecord } from '../../shared/records/index.ts';
-import type { Sale, Settlement } from '../../shared/sale.ts';
+import type { Sale, SaleEvidence, Settlement } from '../../shared/sale.ts';
 import { summarize, type SaleFacts } from '../../shared/sales/index.ts';
 
 export type Summary = ReturnType<typeof summarize>;
@@ -40,6 +40,7 @@ export interface Draft {
   calculated: Calculated | undefined;
   /** Versions of its transaction whose signers are not yet noted. */
   newVersions: LoggedRecord[];
+  evidence?: { readonly view: SaleEvidence; readonly findings: readonly Finding[]; readonly isNews: boolean };
 }
 
 export interface Batch {

@@ -112,6 +112,7 @@ function draftOf(
   const calculated = settlement && basis && { ...basis, recommendation: settlement.recommendation };
   const progress = stored?.progress ?? {};
   if (inputs.some(({ kind }) => kind === 'review')) delete progress.review_at;
+  if (inputs.some((input) => input.kind === 'evidence' && input.recheck)) delete progress.evidence_asked;
   return {
     merchant,
     order_key: key,

@@ -4,6 +4,7 @@ import { structural, trust, type Finding } from '../../shared/findings.ts';
 import { poolOf, splitPool } from '../../shared/money/pool.ts';
 import { crossAttestation } from '../../shared/records/index.ts';
 import type { Payout, Sale, WaitingFor } from '../../shared/sale.ts';
+import { delegationOf } from '../../shared/sales/index.ts';
 import type { Draft } from './draft.ts';
 
 type Standing = Pick<Sale, 'state' | 'waiting_for' | 'reason'>;
@@ -20,6 +21,7 @@ export function outcomeOf(draft: Draft): Outcome {
   const terms = calculated && withGapsFilled(calculated.terms, draft);
   const cross_attestation = attestationOf(draft);
   const standing = standingOf(draft, terms, cross_attestation);
+  const authority = delegationOf(draft.facts, summary);
 
   let payouts: Payout[] = [];
   if (standing.state === 'settled') {
@@ -38,13 +40,16 @@ export function outcomeOf(draft: Draft): Outcome {
     refunded: summary.refunded?.toString() ?? null,
     currency: summary.currency,
     cross_attestation,
-    evidence: null,
+    evidence: draft.evidence?.view ?? null,
+    delegation: authority.delegation,
     findings: [
       ...summary.findings,
       ...draft.contextFindings,
       ...attestationFindings(cross_attestation),
       ...(terms?.findings ?? []),
       ...calculationFindings(draft),
+      ...(draft.evidence?.findings ?? []),
+      ...authority.findings,
     ],
   };
   return { view, terms, payouts };
@@ -87,7 +92,7 @@ function standingOf(draft: Draft, terms: Terms | undefined, attestation: Sale['c
     currency: summary.currency === null,
     total_share: terms.share === null,
     cross_attestation: require_cross_attestation && !progress.booked && !isTrustedByTwo(attestation),
-    evidence: require_evidence && !progress.booked,
+    evidence: require_evidence && !progress.booked && draft.evidence?.view.status !== 'passed',
   });
   return { state: waiting_for.length > 0 ? 'recommended' : 'settled', waiting_for, reason: null };
 }

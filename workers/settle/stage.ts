@@ -5,6 +5,7 @@ import type { Stage } from '../runner/stage.ts';
 import { attest, noteSigners } from './attest.ts';
 import { calculate } from './calculate.ts';
 import { resolveContexts } from './context.ts';
+import { weighEvidence } from './evidence.ts';
 import { followLateRecords } from './late-records.ts';
 import { openBatch } from './open-batch.ts';
 import { findReady } from './readiness.ts';
@@ -25,6 +26,7 @@ export const settleStage = (runtime: Runtime): Stage =>
       await calculate(batch, await attest(batch, await findReady(batch)));
       await followLateRecords(batch);
       await noteSigners(batch);
+      await weighEvidence(batch);
       await store(batch);
     },
   });

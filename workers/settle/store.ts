@@ -103,6 +103,10 @@ export async function store({ unit, drafts, marks, claims, now, size }: Batch): 
       const awaited = summary.token && !progress.named ? [summary.token] : [];
       for (const ref of [...summary.content_ids, ...awaited]) refs.push({ ref, merchant_id, order_key });
     }
+    if (draft.evidence?.isNews) {
+      const data = saleJson(viewText, JSON.stringify(settlement ?? null));
+      events.push({ merchant_id, order_key, type: 'evidence.checked', data });
+    }
     if (!settlement || (!revised && same(view.cross_attestation, before.view?.cross_attestation))) continue;
 
     const document = JSON.stringify(settlement);

@@ -1,0 +1,1 @@
+export { pruneEvidence } from './bundles.ts';

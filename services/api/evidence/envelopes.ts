@@ -1,0 +1,64 @@
+import { sql } from 'kysely';
+import { issueEnvelope, describePayload } from '../../../shared/envelopes/envelope.ts';
+import {
+  detectionProfile,
+  envelopeSchema,
+  settlementEnvelope,
+  settlementProfile,
+  verifyEnvelope,
+  type Envelope,
+  type Profile,
+} from '../../../shared/envelopes/index.ts';
+import type { Settlement } from '../../../shared/sale.ts';
+import { summarize, type SaleFacts } from '../../../shared/sales/index.ts';
+import { pageOf } from '../../http/paging.ts';
+import { route } from '../../http/route.ts';
+import { saleOf } from '../sales.ts';
+
+/** Lets the profile say which tier the envelope earns. */
+async function earned(profile: Profile, envelope: Envelope, material?: unknown): Promise<Envelope> {
+  const { issued } = await verifyEnvelope({ envelope, material }, { profiles: [profile], now: Date.now() });
+  return issued ?? envelope;
+}
+
+/** The message was redacted on arrival, so the hook cannot be run again, and the hash is of the facts themselves. */
+function detectionOf(facts: SaleFacts): Promise<Envelope> | undefined {
+  const { detection } = summarize(facts);
+  if (!detection) return undefined;
+  const payload = describePayload(detection, 'application/json');
+  return earned(detectionProfile, issueEnvelope(detectionProfile.uri, payload, { tier: 'declared', facts: detection }));
+}
+
+/** The signature is checked here. Recomputing the shares is left to a verifier that holds the settlement's bundle. */
+function settlementOf({ id, recommendation }: Settlement, publicKey: string, publicUrl: string): Promise<Envelope> {
+  const envelope = settlementEnvelope(recommendation, { kind: 'external', uri: `${publicUrl}/v1/settlements/${id}` });
+  return earned(settlementProfile({ publicKey }), envelope, recommendation);
+}
+
+export const listEnvelopes = route({
+  method: 'GET',
+  path: '/v1/sales/{order_key}/envelopes',
+  tag: 'Evidence',
+  summary: "A sale's §12 evidence envelopes, each at the tier it has earned",
+  access: ['merchant'],
+  reply: pageOf(envelopeSchema),
+  async handle(call) {
+    const { app, merchant } = call;
+    const { order_key, document, basis, progress } = await saleOf(call);
+    const { rows } = await sql<{ facts: SaleFacts; checked: Envelope[] }>`
+      select facts, to_json(array(
+        select envelope from evidence where id = any(${progress.evidence_asked?.ids ?? []}) and envelope is not null
+        order by message_id
+      )) as checked
+      from sales where merchant_id = ${merchant.id} and order_key = ${order_key}
+    `.execute(app.db);
+    const { facts, checked } = rows[0]!;
+    const detection = await detectionOf(facts);
+    const settlement =
+      document && (await settlementOf(JSON.parse(document) as Settlement, basis!.public_key, app.config.publicUrl));
+    return {
+      data: [...(detection ? [detection] : []), ...(settlement ? [settlement] : []), ...checked],
+      next_cursor: null,
+    };
+  },
+});

@@ -1,0 +1,78 @@
+import { LRUCache } from 'lru-cache';
+import type { Outbound } from '../../infra/outbound/index.ts';
+import { messageOf } from '../../shared/errors.ts';
+import type { EvidenceOptions } from '../../shared/evidence/index.ts';
+
+const FRESH_MS = 60_000;
+const TIMEOUT_MS = 10_000;
+const MAX_CACHED_BYTES = 32 * 2 ** 20;
+
+interface Download {
+  readonly endedAt: number;
+  readonly body?: Uint8Array;
+  readonly failure?: string;
+}
+
+/** One check's use of the key sets. */
+export interface KeySetReading {
+  readonly fetch: NonNullable<EvidenceOptions['fetch']>;
+  /** When each download that it is waiting for began. */
+  readonly awaited: number[];
+  readonly failures: string[];
+  /** URLs that were answered with what was fetched before the check fell due. */
+  readonly old: string[];
+}
+
+/**
+ * Issuers' key sets and metadata. A check never waits for the network: what is not at hand is downloaded in the
+ * background while the check is put off, so a dead host holds up no other check, and no transaction.
+ */
+export class KeySets {
+  readonly #underWay = new Map<string, number>();
+  readonly #downloads = new LRUCache<string, Download>({
+    ttl: FRESH_MS,
+    maxSize: MAX_CACHED_BYTES,
+    sizeCalculation: ({ body }) => (body?.length ?? 0) + 1_000,
+  });
+
+  constructor(private readonly outbound: Outbound) {}
+
+  /** A failure counts against a check only if it happened after `since`. */
+  read(since: number): KeySetReading {
+    const reading: KeySetReading = {
+      awaited: [],
+      failures: [],
+      old: [],
+      fetch: (url) => {
+        const { body, failure, endedAt = 0 } = this.#downloads.get(url) ?? {};
+        if (body && endedAt < since) reading.old.push(url);
+        else if (endedAt < since) reading.awaited.push(this.download(url));
+        else if (failure) reading.failures.push(failure);
+        return Promise.resolve(new Response(body, { status: body ? 200 : 503 }));
+      },
+    };
+    return reading;
+  }
+
+  /** Starts a download unless one is under way, and says when it began. */
+  download(url: string): number {
+    const startedAt = this.#underWay.get(url) ?? Date.now();
+    if (this.#underWay.has(url)) return startedAt;
+    this.#underWay.set(url, startedAt);
+    void this.#get(url).then((outcome) => {
+      this.#downloads.set(url, { ...outcome, endedAt: Date.now() });
+      this.#underWay.delete(url);
+    });
+    return startedAt;
+  }
+
+  async #get(url: string): Promise<Omit<Download, 'endedAt'>> {
+    try {
+      const response = await this.outbound.fetch(url, { redirect: 'error', signal: AbortSignal.timeout(TIMEOUT_MS) });
+      if (!response.ok) return { failure: `${url} answered ${response.status}.` };
+      return { body: new Uint8Array(await response.arrayBuffer()) };
+    } catch (error) {
+      return { failure: `${url} could not be fetched: ${messageOf(error).replace(/\.?$/, '.')}` };
+    }
+  }
+}
