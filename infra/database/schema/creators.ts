@@ -1,4 +1,5 @@
 import type { Generated } from 'kysely';
+import type { PolicyRecord } from '../../../shared/policy/index.ts';
 import type { DocumentKind, Outcome } from '../../creators/discoveries.ts';
 import type { Terms } from '../../sales/stored.ts';
 import { KEY, type Json, type NullableJson } from './columns.ts';
@@ -35,7 +36,19 @@ export interface CreatorTables {
     lease: string | null;
   };
   /** Terms agreed for a session before its sale. */
-  negotiations: { merchant_id: string; context_id: string; terms: Json<Terms>; created_at: Generated<Date> };
+  negotiations: {
+    merchant_id: string;
+    context_id: string;
+    /** Null where the floors depend on who takes part: the terms are then negotiated at the sale. */
+    terms: NullableJson<Terms>;
+    /** What the caller was answered. */
+    record: Json<PolicyRecord>;
+    /** The id of the agent's own record, if it submitted one. */
+    submitted_id: string | null;
+    created_at: Generated<Date>;
+  };
+  /** Signatures posted for a sale's transaction: one for each key. */
+  countersignatures: { merchant_id: string; transaction_id: string; creator_key: string; signature: string };
 }
 
 export const creators = `
@@ -82,8 +95,18 @@ export const creators = `
   create table negotiations (
     merchant_id ${KEY} not null references merchants,
     context_id ${KEY} not null,
-    terms json not null,
+    terms json,
+    record json not null,
+    submitted_id text,
     created_at timestamptz not null default now(),
     primary key (merchant_id, context_id)
+  );
+
+  create table countersignatures (
+    merchant_id ${KEY} not null references merchants,
+    transaction_id ${KEY} not null,
+    creator_key ${KEY} not null,
+    signature text not null,
+    primary key (merchant_id, transaction_id, creator_key)
   );
 `;
