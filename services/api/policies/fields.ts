@@ -9,13 +9,22 @@ import { text } from '../../../shared/schemas.ts';
 const MAX_POLICY_LENGTH = 65_536;
 
 /** Unknown fields are kept, so they too must have the canonical form that a bundle signs. */
-export const policyToSave = policySchema.superRefine((policy, context) => {
+function checkCanonical(policy: unknown, context: z.RefinementCtx): void {
   try {
     if (jcs(policy).length > MAX_POLICY_LENGTH) context.addIssue(`must be at most ${MAX_POLICY_LENGTH} characters`);
   } catch {
     context.addIssue('must not hold a lone surrogate or a number too large for JSON');
   }
-});
+}
+
+export const policyToSave = policySchema.superRefine(checkCanonical);
+
+const draft = policySchema.partial({ policy_id: true, distribution: true }).superRefine(checkCanonical);
+
+/** Null for `"default"`. A union would report a faulty document as "invalid input", without its field. */
+export const draftPolicy = z
+  .preprocess((given) => (given === 'default' ? null : given), draft.nullable())
+  .meta({ description: 'A policy document, or "default".' });
 
 const DOMAIN_ONLY = 'must be a domain such as example.com, with no scheme, port or path';
 
