@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { overloaded } from '../../infra/batcher.ts';
+import { recordPurchase } from '../../infra/preflights/purchases.ts';
 import { hasMessage, type Payloads } from '../../infra/sales/inputs.ts';
+import type { ReceiptFacts } from '../../shared/commerce/index.ts';
 import { redactMessage } from '../../shared/rails/redact.ts';
 import { factsOfMessage, type Message } from '../../shared/sales/index.ts';
 import { amount, contextId, currency, orderKey, text } from '../../shared/schemas.ts';
@@ -9,6 +11,7 @@ import type { Call } from '../http/route.ts';
 import { route } from '../http/route.ts';
 import type { Reply } from '../http/reply.ts';
 import { accepted, acceptedSchema } from './accepted.ts';
+import { verifiedReceiptsIn } from './commerce-receipts.ts';
 
 /** Leaves the rest of the inbox's room to webhooks, whose senders are the least likely to try again. */
 const SHED_AT_PRESSURE = 0.5;
@@ -61,6 +64,17 @@ function requireOneSale(message: Message): void {
   if (length !== 1) throw invalidField('order_key', `is needed for the evidence, as the message shows ${length} sales`);
 }
 
+/**
+ * Spends at once, since a reservation could expire before a worker came to it. If the message then fails to commit,
+ * its sender gets an error and sends it again, which spends nothing more.
+ */
+async function recordPurchases({ app, merchant }: Pick<Call, 'app' | 'merchant'>, receipts: readonly ReceiptFacts[]) {
+  if (app.inbox.pressure >= SHED_AT_PRESSURE) throw overloaded();
+  const purchases = [];
+  for (const receipt of receipts) purchases.push(await recordPurchase(app.db, merchant, receipt));
+  return purchases;
+}
+
 const common = {
   method: 'POST',
   hot: true,
@@ -75,11 +89,13 @@ const postReceipt = route({
   path: '/v1/receipts',
   summary: "Forward a completion response or any rail's receipt",
   body: receiptSchema,
-  handle(call) {
+  async handle(call) {
     const { context_id, order_key, amount, currency, evidence, ...original } = call.body;
     const { message } = redactMessage(original);
     if (evidence !== undefined && order_key === undefined) requireOneSale(message);
-    return accept(call, 'receipt', { ...message, context_id, order_key, amount, currency, evidence });
+    const signed = verifiedReceiptsIn(original.body);
+    const purchases = signed.length > 0 ? await recordPurchases(call, signed) : undefined;
+    return accept(call, 'receipt', { ...message, context_id, order_key, amount, currency, evidence, purchases });
   },
 });
 
