@@ -28,6 +28,8 @@ export interface PageQuery extends Query {
 export interface Page<Item> {
   readonly data: Item[];
   readonly next_cursor: string | null;
+  /** Only the event list has this, since it always gives a cursor to poll from. */
+  readonly has_more?: boolean;
 }
 
 /** Iterate it for every item, a page at a time. Nothing is fetched until then. */
@@ -97,10 +99,9 @@ export class Connection {
     const page = (cursor = query.cursor) => this.call<Page<Item>>('GET', route, { query: { ...query, cursor } });
     async function* items() {
       for (let cursor = query.cursor; ;) {
-        const { data, next_cursor } = await page(cursor);
+        const { data, next_cursor, has_more } = await page(cursor);
         yield* data;
-        // The event list always has a cursor to poll from, so there an empty page is the end.
-        if (next_cursor === null || data.length === 0) return;
+        if (next_cursor === null || has_more === false) return;
         cursor = next_cursor;
       }
     }

@@ -1,6 +1,10 @@
 // The package's `tributary-pipeline/client`. It takes nothing but types from the server.
 export { signerFromSeed, type Signer } from '../../shared/ed25519.ts';
 export { TributaryError } from '../../shared/errors.ts';
-export type { List, Page, PageQuery, ClientOptions } from './connection.ts';
+export { createClient, type Client } from './client.ts';
+export type { ClientOptions, List, Page, PageQuery } from './connection.ts';
+export * from './countersign.ts';
 export { ApiError } from './errors.ts';
+export type { StreamedEvent, StreamOptions } from './event-stream.ts';
 export * from './submit-record.ts';
+export type * from './types.ts';

@@ -59,7 +59,7 @@ export function createRecorder(options: RecorderOptions): Recorder {
 
   async function submit(record: AtribRecord): Promise<Submitted> {
     if (logKey === undefined) {
-      const response = await send(new URL('pubkey', logUrl).href, {}, options);
+      const response = await send(new URL('../../../v1/pubkey', logUrl).href, {}, options);
       logKey = (await jsonOf<{ public_key: string }>(response)).public_key;
     }
     const init = { method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify(record) };

@@ -1,0 +1,119 @@
+import { Connection, path, type ClientOptions, type PageQuery } from './connection.ts';
+import { streamEvents, type StreamOptions } from './event-stream.ts';
+import type * as Api from './types.ts';
+
+type Received = { received: true };
+type Overlap = { overlap_seconds?: number };
+type SubscriptionFields = { url: string; event_types?: Api.EventType[] | null; description?: string | null };
+type Replay = { event_id: string } | { since: string; until?: string; only_failed?: boolean };
+
+export type Client = ReturnType<typeof createClient>;
+
+/** The API, with one token. For a call that has no method here, use `connection`. */
+export function createClient(options: ClientOptions) {
+  const connection = new Connection(options);
+  const get = <Result>(route: string) => connection.call<Result>('GET', route);
+  const remove = (route: string) => connection.call<void>('DELETE', route);
+  const patch = <Result>(route: string, body: unknown) => connection.call<Result>('PATCH', route, { body });
+  const post = <Result>(route: string, body: unknown = {}) => connection.call<Result>('POST', route, { body });
+  const create = <Result>(route: string, body: unknown = {}) => connection.create<Result>(route, body);
+  const list =
+    <Item, Filters = unknown>(route: string) =>
+    (query?: PageQuery & Filters) =>
+      connection.list<Item>(route, query);
+
+  return {
+    connection,
+
+    /** With the admin token. */
+    merchants: {
+      create: (merchant: Api.NewMerchant) => create<Api.CreatedMerchant>('/v1/merchants', merchant),
+      list: list<Api.Merchant>('/v1/merchants'),
+    },
+
+    merchant: {
+      get: () => get<Api.Merchant>('/v1/merchant'),
+      update: (change: Api.MerchantChange) => patch<Api.Merchant>('/v1/merchant', change),
+      rotateWebhookSecret: (terms?: Overlap & { secret?: string }) =>
+        create<{ webhook_secret: string }>('/v1/merchant/webhook-secret', terms),
+    },
+
+    tokens: {
+      create: (token: { scope: Api.TokenScope; label?: string }) => create<Api.IssuedToken>('/v1/tokens', token),
+      list: list<Api.Token>('/v1/tokens'),
+      rotate: (id: string, terms?: Overlap) => create<Api.IssuedToken>(path`/v1/tokens/${id}/rotate`, terms),
+      revoke: (id: string) => remove(path`/v1/tokens/${id}`),
+    },
+
+    creators: {
+      create: (creator: Partial<Api.CreatorFields>) => create<Api.Creator>('/v1/creators', creator),
+      list: list<Api.Creator>('/v1/creators'),
+      get: (id: string) => get<Api.Creator>(path`/v1/creators/${id}`),
+      update: (id: string, change: Partial<Api.CreatorFields>) => patch<Api.Creator>(path`/v1/creators/${id}`, change),
+      remove: (id: string) => remove(path`/v1/creators/${id}`),
+    },
+
+    policy: {
+      get: () => get<Api.PolicyVersion>('/v1/policy'),
+      set: (policy: Api.Policy) => connection.call<Api.PolicyVersion>('PUT', '/v1/policy', { body: policy }),
+      reset: () => remove('/v1/policy'),
+      versions: list<Api.PolicyVersion>('/v1/policies'),
+    },
+
+    receipts: {
+      send: (receipt: Api.Receipt) => post<Received>('/v1/receipts', receipt),
+    },
+
+    sales: {
+      list: list<Api.Sale, { state?: Api.Sale['state']; context_id?: string }>('/v1/sales'),
+      get: (order: string) => get<Api.Sale>(path`/v1/sales/${order}`),
+      settlements: (order: string) => connection.list<Api.Settlement>(path`/v1/sales/${order}/settlements`),
+      link: (link: { order_key: string; context_id: string }) => post<Received>('/v1/links', link),
+      supply: (order: string, facts: { amount?: string; currency?: string; paid?: boolean }) =>
+        post<Received>(path`/v1/sales/${order}/amount`, facts),
+      join: (order: string, order_key: string) => post<Received>(path`/v1/sales/${order}/join`, { order_key }),
+      recalculate: (order: string, terms?: { tree_size?: number; keep_terms?: boolean }) =>
+        create<Api.Sale>(path`/v1/sales/${order}/recalculate`, terms),
+      release: (order: string, note?: string) =>
+        post<{ order_key: string; released: Api.Hold['reasons'] }>(path`/v1/sales/${order}/release`, { note }),
+    },
+
+    settlements: {
+      get: (id: string) => get<Api.Settlement>(path`/v1/settlements/${id}`),
+      explanation: (id: string) => get<Api.SettlementExplanation>(path`/v1/settlements/${id}/explanation`),
+      bundle: (id: string) => get<Api.Bundle>(path`/v1/settlements/${id}/bundle`),
+      /** The same, unread, to stream to a file. */
+      downloadBundle: (id: string) => connection.open('GET', path`/v1/settlements/${id}/bundle`),
+    },
+
+    balances: { list: list<Api.Balance>('/v1/balances') },
+
+    payouts: {
+      run: (terms?: { reference?: string; dry_run?: boolean }) => create<Api.Payout>('/v1/payouts', terms),
+      list: list<Api.PayoutSummary>('/v1/payouts'),
+      get: (id: string) => get<Api.Payout>(path`/v1/payouts/${id}`),
+      downloadCsv: (id: string) => connection.open('GET', path`/v1/payouts/${id}/csv`),
+      holds: list<Api.Hold>('/v1/holds'),
+    },
+
+    subscriptions: {
+      create: (subscription: SubscriptionFields) =>
+        create<Api.Subscription & { secret: string }>('/v1/subscriptions', subscription),
+      list: list<Api.Subscription>('/v1/subscriptions'),
+      update: (id: string, change: Partial<SubscriptionFields> & { enabled?: boolean }) =>
+        patch<Api.Subscription>(path`/v1/subscriptions/${id}`, change),
+      remove: (id: string) => remove(path`/v1/subscriptions/${id}`),
+      rotateSecret: (id: string, terms?: Overlap) =>
+        create<{ secret: string }>(path`/v1/subscriptions/${id}/secret`, terms),
+      test: (id: string) => post<{ event_id: string }>(path`/v1/subscriptions/${id}/test`),
+      replay: (id: string, which: Replay) => post<{ replayed: number }>(path`/v1/subscriptions/${id}/replay`, which),
+      deliveries: (id: string, query?: PageQuery & { state?: Api.Delivery['state'] }) =>
+        connection.list<Api.Delivery>(path`/v1/subscriptions/${id}/deliveries`, query),
+    },
+
+    events: {
+      list: list<Api.TributaryEvent, { type?: string; order_key?: string }>('/v1/events'),
+      stream: (stream?: StreamOptions) => streamEvents(connection, stream),
+    },
+  };
+}
