@@ -26,3 +26,12 @@ export const listed = (text: string, earlier: string[] = []): string[] => [
   ...earlier,
   ...text.split(/[\s,]+/).filter(Boolean),
 ];
+
+/** `0.1` or `10%`. A bare `10` could mean either a tenth or a slip, so it is refused. */
+export function fraction(text: string): number {
+  const [, digits, percent] = /^(\d*\.?\d+) ?(%?)$/.exec(text.trim()) ?? [];
+  // Moving the point in the text keeps 5.6% from becoming 0.055999….
+  const value = Number(percent ? `${digits}e-2` : digits);
+  if (value <= 1) return value;
+  throw new InvalidArgumentError('Give a fraction from 0 to 1 such as 0.1, or a percentage such as 10%.');
+}

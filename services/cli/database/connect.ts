@@ -1,0 +1,44 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { readEnvironment } from '../../../infra/config.ts';
+import { connectDatabase, type Db } from '../../../infra/database/connect.ts';
+import { isUnavailable } from '../../../infra/database/errors.ts';
+import { createLogger } from '../../../infra/logger.ts';
+import { connectPrivateDatabase } from '../../../infra/private-postgres/index.ts';
+import { messageOf, TributaryError } from '../../../shared/errors.ts';
+import { dataDir } from '../settings.ts';
+
+/** Lends the URL of the database that `serve` would use. A private one that is not running runs for that long. */
+export async function withDatabaseUrl<Result>(work: (url: string) => Promise<Result>): Promise<Result> {
+  const { DATABASE_URL } = readEnvironment();
+  if (DATABASE_URL !== undefined) return work(DATABASE_URL);
+  const database = await connectPrivateDatabase(dataDir());
+  try {
+    return await work(database.url);
+  } finally {
+    await database.stop();
+  }
+}
+
+export async function withDb<Result>(url: string, work: (db: Db) => Promise<Result>): Promise<Result> {
+  const db = connectDatabase(url, createLogger(readEnvironment({ TRIBUTARY_LOG_LEVEL: 'silent' })));
+  try {
+    return await work(db);
+  } catch (cause) {
+    if (!isUnavailable(cause)) throw cause;
+    throw new TributaryError('unreachable', `The database cannot be reached: ${messageOf(cause)}`, { cause });
+  } finally {
+    await db.destroy();
+  }
+}
+
+/** PostgreSQL's programs need a file to seek in, so a pipe goes through one that only this user can read. */
+export async function withScratchFile(work: (file: string) => Promise<void>): Promise<void> {
+  const folder = await mkdtemp(join(tmpdir(), 'tributary-'));
+  try {
+    await work(join(folder, 'backup'));
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}

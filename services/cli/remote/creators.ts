@@ -1,0 +1,94 @@
+import type { Command } from 'commander';
+import type { Creator } from '../../client/types.ts';
+import { fraction, listed } from '../options.ts';
+import { bold, percent, print, printFields, show } from '../terminal.ts';
+import { forMerchant, merchantClient, type RemoteOptions } from './connect.ts';
+import { LARGEST_PAGE, showList } from './lists.ts';
+
+interface FieldOptions extends RemoteOptions {
+  readonly name?: string;
+  readonly key?: string[];
+  readonly domain?: string;
+  readonly serverUrl?: string;
+  readonly payoutReference?: string;
+  readonly floor?: number;
+}
+
+const withFields = (command: Command) =>
+  command
+    .option('--key <key>', 'a public key or DID that signs its calls; repeat it to give the whole list', listed)
+    .option('--domain <domain>', 'where it publishes its identity')
+    .option('--server-url <url>', "its tool server's URL")
+    .option('--payout-reference <text>', 'your own name for where it is paid')
+    .option('--floor <fraction>', 'the most of its own floor that you will honour, such as 5%', fraction);
+
+const fieldsOf = ({ name, key, domain, serverUrl, payoutReference, floor }: FieldOptions) => ({
+  name,
+  keys: key,
+  domain,
+  server_url: serverUrl,
+  payout_reference: payoutReference,
+  accepted_floor: floor,
+});
+
+function printCreator({ discovery: { accountable, claimed_keys }, ...creator }: Creator): void {
+  print(bold(creator.name));
+  printFields({
+    Id: creator.id,
+    Keys: creator.keys.join(', ') || 'none yet',
+    Domain: creator.domain,
+    'Server URL': creator.server_url,
+    'Payout reference': creator.payout_reference,
+    'Accepted floor': percent(creator.accepted_floor),
+    Accountable: accountable && `${accountable.name} <${accountable.email}>`,
+    'Keys it claims': claimed_keys.map(({ key }) => key).join(', '),
+  });
+}
+
+export function creators(command: Command): void {
+  const api = async (options: RemoteOptions) => (await merchantClient(options)).creators;
+
+  forMerchant(command.command('list', { isDefault: true }))
+    .description('list registered creators')
+    .action(async (options: RemoteOptions) =>
+      showList(options, await (await api(options)).list({ limit: LARGEST_PAGE }).all(), {
+        empty:
+          'No creator is registered. Keys earn without that; registering gives them a name and a place to be paid.',
+        columns: {
+          Id: ({ id }) => id,
+          Name: ({ name }) => name,
+          'Payout reference': ({ payout_reference }) => payout_reference,
+          Keys: ({ keys }) => keys.join(', '),
+        },
+      }),
+    );
+
+  forMerchant(withFields(command.command('add').alias('create')))
+    .description('register a creator, by name and keys or by --domain alone')
+    .argument('[name]')
+    .action(async (name: string | undefined, options: FieldOptions) =>
+      show(options, await (await api(options)).create(fieldsOf({ ...options, name })), printCreator),
+    );
+
+  forMerchant(command.command('show'))
+    .description('show a creator, and what its domain publishes')
+    .argument('<id>')
+    .action(async (id: string, options: RemoteOptions) =>
+      show(options, await (await api(options)).get(id), printCreator),
+    );
+
+  forMerchant(withFields(command.command('update').option('--name <name>', 'a new name')))
+    .description('change a creator')
+    .argument('<id>')
+    .action(async (id: string, options: FieldOptions) =>
+      show(options, await (await api(options)).update(id, fieldsOf(options)), printCreator),
+    );
+
+  forMerchant(command.command('remove'))
+    .description('remove a creator; what its keys have earned stays')
+    .argument('<id>')
+    .action(async (id: string, options: RemoteOptions) => {
+      await (await api(options)).remove(id);
+      show(options, { id, removed: true }, () => print(`Removed ${id}.`));
+    });
+}

@@ -1,0 +1,107 @@
+import type { Command } from 'commander';
+import { isObject } from '../../../shared/json.ts';
+import type { Merchant, MerchantChange } from '../../client/types.ts';
+import { readJson, unexpectedShape } from '../input.ts';
+import { fraction, listed, wholeNumber } from '../options.ts';
+import { bold, percent, print, printFields, show } from '../terminal.ts';
+import { forMerchant, forOperator, merchantClient, operatorClient, type RemoteOptions } from './connect.ts';
+import { LARGEST_PAGE, showList } from './lists.ts';
+
+interface SettingOptions extends RemoteOptions {
+  readonly name?: string;
+  readonly currency?: string;
+  readonly share?: number;
+  readonly settleDelayMs?: number;
+  readonly holdingDays?: number;
+  readonly trustedKey?: string[];
+  readonly settings?: string;
+}
+
+const withSettings = (command: Command) =>
+  command
+    .option('--currency <code>', 'for orders that name none, such as USD')
+    .option('--share <fraction>', "the contributors' part of each sale, such as 0.1 or 10%", fraction)
+    .option('--settle-delay-ms <ms>', 'how long to wait for more records', wholeNumber(0))
+    .option('--holding-days <days>', 'how long booked money waits for refunds before a payout', wholeNumber(0))
+    .option('--trusted-key <key>', "an agent's key or DID; repeat it to give the whole list", listed)
+    .option('--settings <file>', 'any settings, as a JSON object; the other options override it');
+
+async function settingsOf(options: SettingOptions): Promise<MerchantChange> {
+  const file = options.settings === undefined ? {} : await readJson(options.settings);
+  if (!isObject(file)) throw unexpectedShape(options.settings!, 'settings as a JSON object');
+  const given = Object.entries({
+    name: options.name,
+    currency: options.currency,
+    total_share: options.share,
+    settle_delay_ms: options.settleDelayMs,
+    holding_period_days: options.holdingDays,
+    trusted_keys: options.trustedKey,
+  });
+  return { ...file, ...Object.fromEntries(given.filter(([, value]) => value !== undefined)) };
+}
+
+function printMerchant(merchant: Merchant): void {
+  print(bold(merchant.name));
+  printFields({
+    Id: merchant.id,
+    Currency: merchant.currency ?? 'not set, so an order that names none waits',
+    Share: merchant.total_share === null ? 'not set, so only a policy can give one' : percent(merchant.total_share),
+    Policy: merchant.policy_version === null ? 'the default' : `version ${merchant.policy_version}`,
+    'Holding days': String(merchant.holding_period_days),
+    'Trusted keys': merchant.trusted_keys.join(', '),
+    'Public key': merchant.public_key,
+    'Webhook URL': `${merchant.webhook_url} (signed as ${merchant.webhook.scheme})`,
+    'Log URL': merchant.log_url,
+    'Graph URL': merchant.graph_url,
+  });
+}
+
+export function merchants(command: Command): void {
+  forOperator(command.command('list', { isDefault: true }))
+    .description('list merchants (needs the admin token)')
+    .action(async (options: RemoteOptions) =>
+      showList(options, await operatorClient(options).merchants.list({ limit: LARGEST_PAGE }).all(), {
+        empty: 'There is no merchant yet. Add one: tributary merchants add "My shop" --currency USD --share 10%',
+        columns: {
+          Id: ({ id }) => id,
+          Name: ({ name }) => name,
+          Currency: ({ currency }) => currency,
+          Share: ({ total_share }) => (total_share === null ? null : percent(total_share)),
+        },
+      }),
+    );
+
+  forOperator(withSettings(command.command('add').alias('create')))
+    .description('add a merchant (needs the admin token)')
+    .argument('<name>')
+    .action(async (name: string, options: SettingOptions) => {
+      const added = await operatorClient(options).merchants.create({ ...(await settingsOf(options)), name });
+      show(options, added, () => {
+        printMerchant(added);
+        print();
+        print('These two are shown only now:');
+        print(`  export TRIBUTARY_API_KEY=${added.api_key}`);
+        print(`  export TRIBUTARY_WEBHOOK_SECRET=${added.webhook_secret}`);
+      });
+    });
+
+  forMerchant(command.command('show'))
+    .description("show a merchant's settings and URLs")
+    .action(async (options: RemoteOptions) =>
+      show(options, await (await merchantClient(options)).merchant.get(), printMerchant),
+    );
+
+  forMerchant(withSettings(command.command('update').option('--name <name>', 'a new name')))
+    .description("change a merchant's settings")
+    .action(async (options: SettingOptions) => {
+      const change = await settingsOf(options);
+      show(options, await (await merchantClient(options)).merchant.update(change), printMerchant);
+    });
+
+  forMerchant(command.command('rotate-secret'))
+    .description('replace the webhook secret; the old one works for another day')
+    .action(async (options: RemoteOptions) => {
+      const rotated = await (await merchantClient(options)).merchant.rotateWebhookSecret();
+      show(options, rotated, () => print(`export TRIBUTARY_WEBHOOK_SECRET=${rotated.webhook_secret}`));
+    });
+}

@@ -1,0 +1,55 @@
+import type { Command } from 'commander';
+import { isObject } from '../../../shared/json.ts';
+import type { Policy, PolicyVersion } from '../../client/types.ts';
+import { readJson, unexpectedShape } from '../input.ts';
+import { MARKS, print, printJson, remark, show } from '../terminal.ts';
+import { forMerchant, merchantClient, type RemoteOptions } from './connect.ts';
+import { LARGEST_PAGE, shortTime, showList } from './lists.ts';
+
+function remarkOn({ version, url, warnings }: PolicyVersion): void {
+  remark(`Version ${version} applies to new sales. It is published at ${url}`);
+  for (const warning of warnings) remark(MARKS.warn, ` ${warning}`);
+}
+
+export function policy(command: Command): void {
+  const api = async (options: RemoteOptions) => (await merchantClient(options)).policy;
+
+  forMerchant(command.command('show', { isDefault: true }))
+    .description('print the current policy, ready to edit; exits 2 if the default one applies')
+    .action(async (options: RemoteOptions) =>
+      show(options, await (await api(options)).get(), (current) => {
+        printJson(current.policy);
+        remarkOn(current);
+      }),
+    );
+
+  forMerchant(command.command('set'))
+    .description('save a policy as the next version')
+    .argument('<file>', 'an atrib policy as JSON, or - for standard input')
+    .action(async (file: string, options: RemoteOptions) => {
+      const document = await readJson(file);
+      if (!isObject(document)) throw unexpectedShape(file, 'a policy as a JSON object');
+      // The service checks it, and names each field that is wrong.
+      show(options, await (await api(options)).set(document as Policy), remarkOn);
+    });
+
+  forMerchant(command.command('reset'))
+    .description('go back to the default policy')
+    .action(async (options: RemoteOptions) => {
+      await (await api(options)).reset();
+      show(options, { reset: true }, () => print('The default policy applies to new sales.'));
+    });
+
+  forMerchant(command.command('versions'))
+    .description('list every version, newest first')
+    .action(async (options: RemoteOptions) =>
+      showList(options, await (await api(options)).versions({ limit: LARGEST_PAGE }).all(), {
+        empty: 'No policy has been saved, so the default one applies.',
+        columns: {
+          Version: ({ version, current }) => `${version}${current ? ' (current)' : ''}`,
+          Saved: ({ created_at }) => shortTime(created_at),
+          URL: ({ url }) => url,
+        },
+      }),
+    );
+}

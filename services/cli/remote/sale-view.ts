@@ -1,0 +1,46 @@
+import type { Sale } from '../../client/types.ts';
+import { money } from '../money.ts';
+import { bold, dim, percent, print, printFields, printFindings, printTable } from '../terminal.ts';
+
+export { money };
+
+export function stateOf({ state, waiting_for, reason }: Sale): string {
+  if (waiting_for.length > 0) return `${state} (needs ${waiting_for.join(', ')})`;
+  return reason ? `${state} (${reason})` : state;
+}
+
+const NEXT_STEPS = new Map([
+  ['identity', 'tributary sales join ORDER REAL_ORDER'],
+  ['context', 'tributary sales link ORDER CONTEXT_ID'],
+  ['payment', 'tributary sales supply ORDER --paid'],
+  ['amount', 'tributary sales supply ORDER --amount 1250'],
+  ['currency', 'tributary sales supply ORDER --currency USD'],
+  ['total_share', 'tributary merchants update --share 10%'],
+]);
+
+export function printSale(sale: Sale, names: ReadonlyMap<string, string>): void {
+  const { settlement, currency, cross_attestation } = sale;
+  print(bold(sale.order_key));
+  printFields({
+    State: stateOf(sale),
+    Protocol: sale.protocol,
+    Amount: money(sale.amount, currency),
+    Refunded: sale.refunded !== '0' ? money(sale.refunded, currency) : null,
+    Context: sale.context_id,
+    Signers: cross_attestation?.signers.join(', '),
+    Settlement: settlement && `${settlement.id}, revision ${settlement.revision}`,
+  });
+  if (settlement) {
+    const earned = new Map(settlement.payouts.map(({ creator_key, amount }) => [creator_key, amount]));
+    const rows = Object.entries(settlement.recommendation.distribution)
+      .sort(([, a], [, b]) => b - a)
+      .map(([key, share]) => [key, percent(share), money(earned.get(key) ?? null, currency), names.get(key) ?? '']);
+    print();
+    printTable(['Creator', 'Share', 'Earned', 'Name'], rows, { right: [1, 2] });
+  }
+  const problems = sale.findings.filter(({ result }) => result !== 'pass');
+  const steps = sale.waiting_for.filter((need) => NEXT_STEPS.has(need));
+  if (problems.length + steps.length > 0) print();
+  printFindings(problems);
+  for (const need of steps) print(dim(`To give it its ${need} by hand: ${NEXT_STEPS.get(need)}`));
+}

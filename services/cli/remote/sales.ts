@@ -1,0 +1,123 @@
+import type { Command } from 'commander';
+import { TributaryError } from '../../../shared/errors.ts';
+import type { Client } from '../../client/client.ts';
+import type { Sale } from '../../client/types.ts';
+import { wholeNumber } from '../options.ts';
+import { OUTPUT_OPTION, saveReply, type FileOptions } from '../output-file.ts';
+import { print, printJson, show } from '../terminal.ts';
+import { forMerchant, merchantClient, type RemoteOptions } from './connect.ts';
+import { creatorNames } from './creator-names.ts';
+import { LARGEST_PAGE, limited, loadMoney, shortTime, showList, withLimit, type LimitOptions } from './lists.ts';
+
+export async function showSale(options: RemoteOptions, client: Client, sale: Sale): Promise<void> {
+  if (options.json) return printJson(sale);
+  const [{ printSale }, names] = await Promise.all([import('./sale-view.ts'), creatorNames(client)]);
+  printSale(sale, names);
+}
+
+const showReceived = (options: RemoteOptions) =>
+  show(options, { received: true }, () => print('Received. "tributary sales show" has the effect in a moment.'));
+
+async function settlementIdOf(client: Client, order: string, revision: number | undefined): Promise<string> {
+  const settlement =
+    revision === undefined
+      ? (await client.sales.get(order)).settlement
+      : (await client.sales.settlements(order).all()).find((one) => one.revision === revision);
+  if (settlement) return settlement.id;
+  const missing = revision === undefined ? 'no settlement yet' : `no revision ${revision}`;
+  throw new TributaryError('not_found', `The sale has ${missing}. See "tributary sales show".`);
+}
+
+export function sales(command: Command): void {
+  const onOrder = (name: string, description: string) =>
+    forMerchant(command.command(name)).description(description).argument('<order>', "the sale's order key");
+
+  forMerchant(withLimit(command.command('list', { isDefault: true })))
+    .description('list sales, newest first')
+    .option('--state <state>', 'waiting, recommended, settled, reversed or not_payable')
+    .option('--context <id>', 'only those from this session')
+    .action(async (options: RemoteOptions & LimitOptions & { state?: Sale['state']; context?: string }) => {
+      const client = await merchantClient(options);
+      const filters = { state: options.state, context_id: options.context };
+      const found = await limited(options, (page) => client.sales.list({ ...page, ...filters }));
+      if (options.json) return printJson(found);
+      const { money, stateOf } = await import('./sale-view.ts');
+      showList(options, found, {
+        empty: options.state || options.context ? 'No sale matches.' : 'No sales yet. Try "tributary send-test".',
+        numbers: ['Amount'],
+        columns: {
+          Order: ({ order_key }) => order_key,
+          Received: ({ created_at }) => shortTime(created_at),
+          Protocol: ({ protocol }) => protocol,
+          Amount: ({ amount, currency }) => money(amount, currency),
+          State: stateOf,
+        },
+      });
+    });
+
+  onOrder('show', 'show a sale, and who earned what').action(async (order: string, options: RemoteOptions) => {
+    const client = await merchantClient(options);
+    await showSale(options, client, await client.sales.get(order));
+  });
+
+  onOrder('link', 'say which session an order came from, before or after the order')
+    .argument('<context>', 'the context_id')
+    .action(async (order_key: string, context_id: string, options: RemoteOptions) => {
+      await (await merchantClient(options)).sales.link({ order_key, context_id });
+      showReceived(options);
+    });
+
+  onOrder('supply', 'give a sale what no message gave')
+    .option('--amount <amount>', 'in the smallest unit: 1250 for 12.50 USD')
+    .option('--currency <code>', 'such as USD')
+    .option('--paid', 'say that it was paid')
+    .action(async (order: string, options: RemoteOptions & { amount?: string; currency?: string; paid?: boolean }) => {
+      const { amount, currency, paid } = options;
+      await (await merchantClient(options)).sales.supply(order, { amount, currency, paid });
+      showReceived(options);
+    });
+
+  onOrder('join', 'say that a sale is part of another order, or give it its identity')
+    .argument('<other>', 'the order key that it belongs to')
+    .action(async (order: string, other: string, options: RemoteOptions) => {
+      await (await merchantClient(options)).sales.join(order, other);
+      showReceived(options);
+    });
+
+  onOrder('recalculate', 'sign new shares, counting late records, and book the difference')
+    .option('--tree-size <size>', 'count only what the log held at this size', wholeNumber(1))
+    .option('--keep-terms', 'keep the pinned policy, floors, share and currency')
+    .action(async (order: string, options: RemoteOptions & { treeSize?: number; keepTerms?: boolean }) => {
+      const client = await merchantClient(options);
+      const terms = { tree_size: options.treeSize, keep_terms: options.keepTerms };
+      await showSale(options, client, await client.sales.recalculate(order, terms));
+    });
+
+  onOrder('bundle', 'save all that "tributary verify" needs')
+    .option('--revision <number>', 'an earlier revision', wholeNumber(1))
+    .option(...OUTPUT_OPTION)
+    .action(async (order: string, options: RemoteOptions & FileOptions & { revision?: number }) => {
+      const client = await merchantClient(options);
+      const id = await settlementIdOf(client, order, options.revision);
+      await saveReply(await client.settlements.downloadBundle(id), options);
+    });
+}
+
+export const balances = (command: Command) =>
+  forMerchant(command)
+    .description('Show what each creator is owed: all that is booked, less all that is paid out.')
+    .action(async (options: RemoteOptions) => {
+      const client = await merchantClient(options);
+      const owed = await client.balances.list({ limit: LARGEST_PAGE }).all();
+      if (options.json) return printJson(owed);
+      const [money, names] = await Promise.all([loadMoney(), creatorNames(client)]);
+      showList(options, owed, {
+        empty: 'Nothing is booked yet.',
+        numbers: ['Owed'],
+        columns: {
+          Creator: ({ creator_key }) => creator_key,
+          Owed: ({ amount, currency }) => money(amount, currency),
+          Name: ({ creator_key }) => names.get(creator_key) ?? null,
+        },
+      });
+    });

@@ -1,0 +1,69 @@
+import { Argument, type Command } from 'commander';
+import type { IssuedToken, TokenScope } from '../../client/types.ts';
+import { withJson } from '../options.ts';
+import { setting } from '../settings.ts';
+import { print, printFields, show, type OutputOptions } from '../terminal.ts';
+import { forMerchant, keptAdminToken, merchantClient, noAdminToken, type RemoteOptions } from './connect.ts';
+import { LARGEST_PAGE, shortTime, showList } from './lists.ts';
+
+const SCOPES: Record<TokenScope, string> = {
+  merchant: 'another API key',
+  forwarder: 'sends receipts and links',
+  agent: 'countersigns, and asks for policy records and preflights',
+  log: 'a URL that takes records',
+  graph: 'a URL that reads graphs',
+};
+
+const printIssued = ({ id, scope, url, token }: IssuedToken) =>
+  printFields({ Id: id, Scope: scope, ...(url ? { URL: url } : { 'Token (shown only now)': token }) });
+
+export function tokens(command: Command): void {
+  const api = async (options: RemoteOptions) => (await merchantClient(options)).tokens;
+
+  forMerchant(command.command('list', { isDefault: true }))
+    .description('list the tokens in force')
+    .action(async (options: RemoteOptions) =>
+      showList(options, await (await api(options)).list({ limit: LARGEST_PAGE }).all(), {
+        empty: 'No token is in force.',
+        columns: {
+          Id: ({ id }) => id,
+          Scope: ({ scope }) => scope,
+          Label: ({ label }) => label,
+          Expires: ({ expires_at }) => expires_at && shortTime(expires_at),
+        },
+      }),
+    );
+
+  const meanings = Object.entries(SCOPES).map(([scope, meaning]) => `${scope}: ${meaning}`);
+  forMerchant(command.command('add').alias('create'))
+    .description('make a token')
+    .addArgument(new Argument('<scope>', meanings.join('; ')).choices(Object.keys(SCOPES)))
+    .option('--label <text>', 'whose it is')
+    .action(async (scope: TokenScope, options: RemoteOptions & { label?: string }) =>
+      show(options, await (await api(options)).create({ scope, label: options.label }), printIssued),
+    );
+
+  forMerchant(command.command('rotate'))
+    .description('replace a token; the old one works for another day')
+    .argument('<id>')
+    .action(async (id: string, options: RemoteOptions) =>
+      show(options, await (await api(options)).rotate(id), printIssued),
+    );
+
+  forMerchant(command.command('revoke'))
+    .description('revoke a token at once')
+    .argument('<id>')
+    .action(async (id: string, options: RemoteOptions) => {
+      await (await api(options)).revoke(id);
+      show(options, { id, revoked: true }, () => print(`Revoked ${id}.`));
+    });
+}
+
+export const adminToken = (command: Command) =>
+  withJson(command)
+    .description("Print the admin token, which signs in to the dashboard: TRIBUTARY_ADMIN_TOKEN, or the data folder's.")
+    .action((options: OutputOptions) => {
+      const admin_token = setting('TRIBUTARY_ADMIN_TOKEN') ?? keptAdminToken();
+      if (admin_token === undefined) throw noAdminToken();
+      show(options, { admin_token }, () => print(admin_token));
+    });
