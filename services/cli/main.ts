@@ -7,10 +7,43 @@ type Define = (command: Command) => unknown;
 type Entry = readonly [name: string, summary: string, load: () => Promise<Define>];
 
 const service = () => import('./run-commands.ts');
+const sales = () => import('./remote/sales.ts');
+const tokens = () => import('./remote/tokens.ts');
+const database = () => import('./database/commands.ts');
 const offline = () => import('./offline/commands.ts');
 
 const COMMANDS: Record<string, Entry[]> = {
-  'Run the service:': [['serve', 'run the service', async () => (await service()).serve]],
+  'Run the service:': [
+    ['demo', 'play a shopping trip on a service of its own', async () => (await service()).demo],
+    ['serve', 'run the service', async () => (await service()).serve],
+    ['admin-token', "print the token for the dashboard's login", async () => (await tokens()).adminToken],
+  ],
+  'With a running service:': [
+    [
+      'merchants',
+      'add merchants and change their settings',
+      async () => (await import('./remote/merchants.ts')).merchants,
+    ],
+    ['creators', 'register those who are paid', async () => (await import('./remote/creators.ts')).creators],
+    ['policy', 'say how shares are worked out', async () => (await import('./remote/policy.ts')).policy],
+    ['sales', 'list, show, link and recalculate sales', async () => (await sales()).sales],
+    ['balances', 'show what each creator is owed', async () => (await sales()).balances],
+    ['payouts', 'make payout runs and their CSV', async () => (await import('./remote/payouts.ts')).payouts],
+    [
+      'subscriptions',
+      'have events sent to a URL',
+      async () => (await import('./remote/subscriptions.ts')).subscriptions,
+    ],
+    ['listen', 'print events live, or forward them', async () => (await import('./remote/listen.ts')).listen],
+    ['send-test', 'send a signed test webhook', async () => (await import('./remote/send-test.ts')).sendTest],
+    ['import', 'import past webhooks or records', async () => (await import('./import/commands.ts')).importCommand],
+    ['tokens', 'make, rotate and revoke tokens', async () => (await tokens()).tokens],
+  ],
+  'On the database:': [
+    ['reconcile', 'work out the books again, and compare', async () => (await database()).reconcile],
+    ['backup', 'save the database to a file', async () => (await database()).backup],
+    ['restore', 'load a backup into an empty database', async () => (await database()).restore],
+  ],
   'With no service:': [
     ['verify', "check a settlement's bundle", async () => (await offline()).verify],
     ['calculate', "work out a session's shares", async () => (await offline()).calculate],

@@ -1,5 +1,7 @@
 import { Option, type Command } from 'commander';
 import type { Role } from '../../infra/config.ts';
+import type { DemoOptions } from './demo/demo.ts';
+import { withJson } from './options.ts';
 
 export const serve = (command: Command) =>
   command
@@ -11,3 +13,12 @@ export const serve = (command: Command) =>
       const { runUntilSignalled } = await import('./serve/until-signalled.ts');
       await runUntilSignalled(await startService(readEnvironment(), role));
     });
+
+export const demo = (command: Command) =>
+  withJson(command)
+    .description(
+      'Start a service on a private database of its own, play a shopping trip through its API, and stay up with the ' +
+        'dashboard. Its data is kept in .tributary/demo, or in TRIBUTARY_DATA_DIR if that holds no other.',
+    )
+    .option('--once', 'exit when the trip is over')
+    .action(async (options: DemoOptions) => (await import('./demo/demo.ts')).demo(options));
