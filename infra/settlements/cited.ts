@@ -1,6 +1,7 @@
 // What a merchant's recommendations cite, found from what a verifier knows of them.
 import { sql } from 'kysely';
 import type { Recommendation } from '../../shared/calculation/index.ts';
+import type { PolicyRecord } from '../../shared/policy/index.ts';
 import type { Settlement } from '../../shared/sale.ts';
 import type { Db } from '../database/connect.ts';
 import type { Basis, Terms } from '../sales/stored.ts';
@@ -33,17 +34,23 @@ export async function findRecommendations(
     .filter((recommendation) => recommendation.context_id === context_id);
 }
 
-/** The terms that hold this policy record: a settlement's, or those negotiated for a session that has no sale yet. */
+/** The terms of a settlement that cites this policy record. */
 export async function findTerms(db: Db, merchant_id: string, recordId: string): Promise<Terms | undefined> {
-  const settled = await sql<{ basis: Basis }>`
+  const { rows } = await sql<{ basis: Basis }>`
     select basis from (select merchant_id, basis from settlements where policy_record_id = ${recordId} offset 0) s
     where merchant_id = ${merchant_id} limit 1
   `.execute(db);
-  if (settled.rows[0]) return settled.rows[0].basis.terms;
+  return rows[0]?.basis.terms;
+}
+
+/** One that a settlement cites, or that was negotiated for a session with no sale yet. */
+export async function findPolicyRecord(db: Db, merchant_id: string, id: string): Promise<PolicyRecord | undefined> {
+  const cited = (await findTerms(db, merchant_id, id))?.policy_record;
+  if (cited) return cited;
   // As text, because Postgres cannot look inside every JSON document, and one such would fail every search.
-  const { rows } = await sql<{ terms: Terms }>`
-    select terms from negotiations
-    where merchant_id = ${merchant_id} and strpos(terms::text, ${`"record_id":${JSON.stringify(recordId)}`}) > 0
+  const { rows } = await sql<{ record: PolicyRecord }>`
+    select record from negotiations
+    where merchant_id = ${merchant_id} and strpos(record::text, ${`"record_id":${JSON.stringify(id)}`}) > 0
   `.execute(db);
-  return rows.find(({ terms }) => terms.policy_record?.record_id === recordId)?.terms;
+  return rows.find(({ record }) => record.record_id === id)?.record;
 }

@@ -2,12 +2,14 @@ import { contentId, EVENT_TYPES, recordHash } from '../../shared/records/index.t
 import { formatToken } from '../../shared/records/propagation.ts';
 import { verifyBundle } from '../../shared/settlement/index.ts';
 import { gapNode, verifyByGraphUrl } from '../support/graph-verifier.js';
+import { addCreator, askingFor } from '../support/policies.js';
 import { acpAdjustment, acpCompletion, acpOrder } from '../support/rail-messages.js';
 import { revocation, toolCall, transaction } from '../support/records.js';
-import { clientOf, useService } from '../support/service.js';
+import { clientOf } from '../support/service.js';
 import { browse, keyOf, newContext, shop } from '../support/shopping.js';
+import { useServiceWithSites } from '../support/sites.js';
 
-const service = useService();
+const service = useServiceWithSites();
 
 const policyWith = (half_life_ms) => ({
   spec_version: 'atrib/1.0',
@@ -131,6 +133,41 @@ test('a revision still verifies after its sale has moved to another context', as
   expect(sale.settlement.recommendation.context_id).toBe(moved.context_id);
   await checkRevision(merchant, sale.settlement, merchant.public_key);
   expect(await checkRevision(merchant, settlement, merchant.public_key)).toEqual(before);
+});
+
+test.each([
+  ['is honoured', 0.19, { policy: policyWith(60_000), manifest: { minimum_floors: { [keyOf('reviews')]: 0.19 } } }],
+  ["exceeds the merchant's cap, and brings the default policy", 0.6, { policy: null, manifest: { share: 0.2 } }],
+])('a revision verifies where a floor %s', async (_outcome, floor, expected) => {
+  const merchant = await service.addMerchant({ policy: policyWith(60_000) });
+  const creator = await addCreator(service, merchant, 'reviews', askingFor(floor));
+  const { settlement } = (await shop(merchant, { tools: ['reviews', ...Array(9).fill('search')] })).sale;
+  expect(settlement.recommendation.distribution[keyOf('reviews')]).toBeCloseTo(expected.policy ? floor : 0.1);
+  await merchant.delete(`/v1/creators/${creator.id}`);
+  expect(JSON.parse((await checkRevision(merchant, settlement, merchant.public_key)).text)).toMatchObject(expected);
+});
+
+test('a negotiated policy record is served before the sale that comes to cite it', async () => {
+  const [merchant, other] = [await service.addMerchant({ policy: policyWith(60_000) }), await service.addMerchant()];
+  const { context_id } = await browse(merchant);
+  const record = await merchant.post('/v1/policy-records', { context_id });
+  const path = `/policy-records/${encodeURIComponent(record.record_id)}`;
+  expect(await clientOf(merchant.graph_url).get(path)).toEqual(record);
+  expect((await clientOf(other.graph_url).call('GET', path)).status).toBe(404);
+
+  await merchant.put('/v1/policy', policyWith(5_000));
+  const settlement = await complete(merchant, 'cs_1', { context_id });
+  const { text } = await checkRevision(merchant, settlement, merchant.public_key);
+  expect(JSON.parse(text)).toMatchObject({ policy: policyWith(60_000), policy_record: record });
+});
+
+test('a calculation under a given policy verifies under that policy alone', async () => {
+  const merchant = await service.addMerchant();
+  const { context_id } = await shop(merchant);
+  const policy = policyWith(60_000);
+  const recommendation = await merchant.post('/v1/calculations', { context_id, policy });
+  expect(await merchant.post('/v1/verifications', { recommendation })).toMatchObject({ calcMatch: false });
+  expect(await merchant.post('/v1/verifications', { recommendation, policy })).toMatchObject({ valid: true });
 });
 
 test('a recommendation that was changed, or that cites another log, does not verify', async () => {

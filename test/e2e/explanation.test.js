@@ -11,9 +11,7 @@ const explain = (merchant, { settlement }, query = '') =>
 
 test('an explanation leads from each call to each payout', async () => {
   const merchant = await service.addMerchant();
-  await service.sql(`
-    insert into creators (id, merchant_id, name, accepted_floor) values ('crt_1', '${merchant.id}', 'Search Ltd', 0);
-    insert into creator_keys values ('${merchant.id}', '${keyOf('search')}', 'crt_1')`);
+  await merchant.post('/v1/creators', { name: 'Search Ltd', keys: [keyOf('search')] });
   const context_id = newContext();
   const calls = toolChain(['search', 'search', 'reviews'], { context_id, tool_name: 'find' });
   const note = toolCall('agent', { parent: calls[2], event_type: EVENT_TYPES.observation });

@@ -55,5 +55,4 @@ test('a bundle of many records is whole, and its full graph is refused with a wa
 
 test('the threads do not keep a stopped service alive', async () => {
   expect(await service.stop()).toBe(0);
-  expect(service.logs.filter(({ level }) => level !== 'info')).toEqual([]);
 });

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { findTerms } from '../../../infra/settlements/cited.ts';
+import { findPolicyRecord } from '../../../infra/settlements/cited.ts';
 import { PUBLIC_KEY } from '../../../shared/ed25519.ts';
 import { describedNodeSchema, edgeSchema, VERIFICATION_STATES } from '../../../shared/graph/index.ts';
 import { HASH_REF } from '../../../shared/hash.ts';
@@ -108,9 +108,9 @@ const getPolicyRecord = route({
   summary: 'A session policy record, by the id that a recommendation cites',
   reply: policyRecordSchema,
   async handle({ app, merchant, params }) {
-    const terms = await findTerms(app.db, merchant.id, params.id);
-    if (!terms?.policy_record) throw notFound('policy record');
-    return terms.policy_record;
+    const record = await findPolicyRecord(app.db, merchant.id, params.id);
+    if (!record) throw notFound('policy record');
+    return record;
   },
 });
 

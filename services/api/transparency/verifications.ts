@@ -17,6 +17,7 @@ import { validate } from '../../http/problem.ts';
 import { readBody } from '../../http/read-body.ts';
 import { Reply } from '../../http/reply.ts';
 import { route } from '../../http/route.ts';
+import { draftPolicy } from '../policies/fields.ts';
 
 const bodySchema = z.strictObject({
   recommendation: recommendationSchema,
@@ -25,6 +26,9 @@ const bodySchema = z.strictObject({
     .regex(PUBLIC_KEY, 'must be an Ed25519 key as unpadded base64url')
     .optional()
     .meta({ description: 'The key that signed it. By default, any key that the merchant has had.' }),
+  policy: draftPolicy
+    .optional()
+    .meta({ description: 'For a calculation that was given one, and so cites no policy record.' }),
 });
 
 type Verification = z.infer<typeof bodySchema> & { readonly merchant_id: string };
@@ -63,7 +67,7 @@ const recommendationTask = defineTask<Verification>({
     const verdict = verifyRecommendation(recommendation, {
       records: [],
       ...graph,
-      policy: await loadPolicy(db, merchant_id, terms?.policy_version ?? null),
+      policy: terms ? await loadPolicy(db, merchant_id, terms.policy_version) : input.policy,
       policy_record: terms?.policy_record,
       publicKey,
     });
@@ -88,10 +92,11 @@ export const postVerification = route({
     public_key: z.string().meta({ description: 'The key that the signature was checked under.' }),
   }),
   async handle({ app, merchant, request }) {
-    // The body itself goes on: zod's copy drops keys such as `__proto__`, and so could verify where this does not.
     const body = parseJson(await readBody(request));
-    validate(bodySchema, body, 'body');
-    const input = { ...(body as z.infer<typeof bodySchema>), merchant_id: merchant.id };
+    const options = validate(bodySchema, body, 'body');
+    // Never zod's copy, which drops keys such as `__proto__` and so could verify where the original does not.
+    const { recommendation } = body as typeof options;
+    const input = { ...options, recommendation, merchant_id: merchant.id };
     return new Reply(200, await runOffThread(app, recommendationTask, input));
   },
 });
