@@ -107,7 +107,8 @@ export const books = `
     payout_id ${KEY} not null,
     creator_id ${KEY} not null
   );
-  create index on payout_entries (payout_id, entry_id);
+  -- Always true, but it stops a plan made on an empty table from reading this whole index to find one entry_id.
+  create index on payout_entries (payout_id, entry_id) where payout_id is not null;
 
   create table cleared_sales (
     merchant_id ${KEY} not null,

@@ -33,7 +33,9 @@ const ofRun = (payout_id: string, after: number, limit: number) => sql`
 
 /** Sale by sale, because an index by time would slow every booking. It goes on with the sale of the cursor's entry. */
 const ofMerchant = (merchant_id: string, after: number, limit: number) => sql`
-  with last as (select coalesce((select order_key from ledger where id = ${after} and merchant_id = ${merchant_id}), '') as key)
+  with last as (
+    select coalesce((select case when merchant_id = ${merchant_id} then order_key end from ledger where id = ${after}), '') as key
+  )
   select entry.* from (
     select key from last
     union
