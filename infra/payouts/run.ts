@@ -50,12 +50,6 @@ async function takeTurn(tx: Db, merchant_id: string): Promise<boolean> {
 async function findEarlier(tx: Db, { merchant_id, reference, idempotency_key }: RunRequest): Promise<Run | undefined> {
   const runs = runsOf(tx, merchant_id);
   const byKey = idempotency_key && (await runs.where('idempotency_key', '=', idempotency_key).executeTakeFirst());
-  if (byKey && byKey.reference !== reference) {
-    throw new TributaryError(
-      'idempotency_key_reused',
-      `This Idempotency-Key made the run ${byKey.id}, which has another reference. Use a new key for a new run.`,
-    );
-  }
   const earlier = byKey || (reference && (await runs.where('reference', '=', reference).executeTakeFirst()));
   return earlier ? withLines(tx, earlier) : undefined;
 }

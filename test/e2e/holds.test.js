@@ -1,4 +1,5 @@
 import { holdSchema } from '../../shared/payouts/holds.ts';
+import { createIssuer } from '../support/evidence.js';
 import { allPages, leftOf, linesOf, payingMerchant, refund } from '../support/payouts.js';
 import { useService } from '../support/service.js';
 import { keyOf, shop } from '../support/shopping.js';
@@ -86,6 +87,24 @@ test('a release covers only the evidence that stood at the time', async () => {
     expect(await reasonsOf(merchant)).toEqual([]);
   }
   expect(linesOf(await pay(merchant))).toEqual({ search: '500', reviews: '500' });
+});
+
+test('evidence that fails holds its sale until it is released, and later evidence that fails holds it again', async () => {
+  const issuer = createIssuer();
+  const merchant = await payingMerchant(service, undefined, { evidence: issuer.trust });
+  const [good, bad] = [await shop(merchant), await shop(merchant)];
+  async function send({ id }, amount) {
+    await merchant.post(`/v1/sales/${id}/evidence`, issuer.autonomous({ orderId: id, amount }));
+    await service.idle();
+  }
+  await send(good, 10000);
+  await send(bad, 1);
+  expect(await pay(merchant)).toMatchObject({ totals: [{ amount: '1000' }], held_sales: 1 });
+  await merchant.post(`/v1/sales/${bad.id}/release`);
+  await send(bad, 2);
+  expect(await reasonsOf(merchant)).toEqual(['evidence_failed']);
+  await merchant.post(`/v1/sales/${bad.id}/release`);
+  expect(await pay(merchant)).toMatchObject({ totals: [{ amount: '1000' }], held_sales: 0 });
 });
 
 test('the refund of a paid sale is taken although the sale is held', async () => {

@@ -56,6 +56,12 @@ test('the same reference or key gives the same run, also when sent at once', asy
     expect(runs).toEqual([runs[0], runs[0], runs[0]]);
   }
   await shop(merchant);
+  // As after a crash between the run's commit and the storing of its reply.
+  await service.sql('delete from idempotency_keys');
+  expect(await pay(merchant, {}, { 'idempotency-key': 'k1' })).toMatchObject(
+    (await merchant.get('/v1/payouts')).data[0],
+  );
+  await service.sql('delete from idempotency_keys');
   const reused = await merchant.call('POST', '/v1/payouts', { reference: 'other' }, { 'idempotency-key': 'k1' });
   expect(reused.body.code).toBe('idempotency_key_reused');
   expect((await merchant.call('POST', '/v1/payouts?dry_run=true')).status).toBe(400);

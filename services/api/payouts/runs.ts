@@ -3,9 +3,9 @@ import { runsOf, summaryOf, withLines } from '../../../infra/payouts/read.ts';
 import { runPayout } from '../../../infra/payouts/run.ts';
 import { payoutCsv } from '../../../shared/payouts/csv.ts';
 import { runSchema, runSummarySchema } from '../../../shared/payouts/run.ts';
-import { name, text } from '../../../shared/schemas.ts';
+import { name } from '../../../shared/schemas.ts';
 import { pageOf, pageQuery, toPage } from '../../http/paging.ts';
-import { notFound, validate } from '../../http/problem.ts';
+import { HttpError, notFound } from '../../http/problem.ts';
 import { Reply } from '../../http/reply.ts';
 import { route, type Call } from '../../http/route.ts';
 
@@ -31,13 +31,14 @@ const createRun = route({
   status: 201,
   reply: runSchema,
   async handle({ app, merchant, body: { reference = null, dry_run }, request }) {
-    const idempotency_key = validate(
-      text(255).nullable(),
-      request.headers['idempotency-key'] || null,
-      'Idempotency-Key',
-    );
+    // The stored reply to a key is written after the commit and kept for a day. The run's own copy has neither gap.
+    const idempotency_key = request.headers['idempotency-key']?.toString() ?? null;
     const asked = { merchant_id: merchant.id, reference, idempotency_key, dry_run };
     const { run, isNew } = await runPayout(app, asked, app.closing);
+    if (run.reference !== reference) {
+      const detail = `This Idempotency-Key made the run ${run.id}, which has another reference. Use a new key.`;
+      throw new HttpError(422, 'idempotency_key_reused', detail);
+    }
     return isNew ? run : Reply.json(200, run);
   },
 });
