@@ -3,8 +3,10 @@ import { saleSchema } from '../../shared/sale.ts';
 import { mergeFacts } from '../../shared/sales/index.ts';
 import { connectDatabase } from '../../infra/database/connect.ts';
 import { pruneEvidence } from '../../infra/evidence/index.ts';
+import { reconcile } from '../../infra/reconcile/index.ts';
 import { createIssuer, createKey, MERCHANT, PAYMENT_ISSUER } from '../support/evidence.js';
 import { sendJson, startLocalServer } from '../support/local-server.js';
+import { payingMerchant } from '../support/payouts.js';
 import { acpCompletion } from '../support/rail-messages.js';
 import { until, useService } from '../support/service.js';
 import { balancesOf, browse, newContext, shop, total } from '../support/shopping.js';
@@ -220,6 +222,18 @@ describe('the mandate and the sale', () => {
     expect(failures(await whenEvidence(merchant, sale.order_key, 'failed'))).toEqual(['mandate_amount']);
   });
 
+  test('a sale whose amount turns out to differ gives the mandate up', async () => {
+    const merchant = await trusting();
+    const evidence = bundleFor('any', { receipts: false });
+    const body = { id: 'wrong', status: 'completed', order: { id: 'wrong' } };
+    await merchant.post('/v1/receipts', { body, evidence });
+    expect((await whenEvidence(merchant, 'wrong', 'passed')).amount).toBeNull();
+    await merchant.post('/v1/sales/wrong/amount', { amount: 5 });
+    await whenEvidence(merchant, 'wrong', 'failed');
+    await complete(merchant, 'right', { evidence });
+    expect((await whenChecked(merchant, 'right')).evidence.status).toBe('passed');
+  });
+
   test('another currency fails', async () => {
     const merchant = await trusting();
     await complete(merchant, 'cs', { evidence: bundleFor('cs', { currency: 'EUR' }) });
@@ -260,6 +274,16 @@ describe('the mandate and the sale', () => {
   });
 });
 
+test('a payout run skips a sale whose evidence failed until it is released', async () => {
+  const merchant = await payingMerchant(service, undefined, { evidence: issuer.trust });
+  await shop(merchant, { id: 'cs' });
+  await send(merchant, 'cs', bundleFor('cs', forgedL3));
+  expect((await whenEvidence(merchant, 'cs', 'failed')).state).toBe('settled');
+  expect((await merchant.call('POST', '/v1/payouts')).body.lines ?? []).toEqual([]);
+  await merchant.post('/v1/sales/cs/release');
+  expect(total((await merchant.post('/v1/payouts')).lines)).toBe(1000n);
+});
+
 test('envelopes have the tiers they earned, and pruning keeps them, the result and the mandate', async () => {
   const merchant = await trusting();
   await shop(merchant, { id: 'cs' });
@@ -274,7 +298,9 @@ test('envelopes have the tiers they earned, and pruning keeps them, the result a
   const db = connectDatabase(service.env.DATABASE_URL, console, 1);
   const pruned = [await pruneEvidence(db, new Date(0), 5), await pruneEvidence(db, new Date(), 1)];
   await pruneEvidence(db, new Date(), 1000);
+  const { counts, differences } = await reconcile(db);
   await db.destroy();
+  expect([counts.sales > 0, differences]).toEqual([true, []]);
   expect(pruned).toEqual([0, 1]);
   expect(await service.sql('select from evidence where bundle is not null')).toEqual([]);
 
@@ -284,7 +310,7 @@ test('envelopes have the tiers they earned, and pruning keeps them, the result a
       .map(({ profile, tier, result }) => `${profile.split('/').at(-1)} ${tier} ${result.valid}`);
   expect(await tiers('cs')).toEqual([
     'payments-detection shape true',
-    'payments-settlement attested true',
+    'payments-settlement verified true',
     'ap2-vi verified true',
   ]);
   expect(await tiers('forged')).toEqual(['payments-detection shape true', 'ap2-vi shape false']);

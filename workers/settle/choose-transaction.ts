@@ -72,7 +72,7 @@ export function emitTransaction({ merchant, order_key, summary, progress, contex
   const session_token = summary.session_token ?? progress.named?.session_token;
   return signTransaction(
     {
-      content_id: content_ids[0]!,
+      content_id: content_ids[0],
       context_id: context_id!,
       timestamp: occurred_at >= 0 && occurred_at <= received_at + MAX_AHEAD_MS ? occurred_at : received_at,
       // Keeps apart two sales at one URL in one millisecond.

@@ -1,4 +1,5 @@
 import { sql } from 'kysely';
+import { loadPinnedGraph } from '../../../infra/settlements/pinned-graph.ts';
 import { issueEnvelope, describePayload } from '../../../shared/envelopes/envelope.ts';
 import {
   detectionProfile,
@@ -9,11 +10,13 @@ import {
   type Envelope,
   type Profile,
 } from '../../../shared/envelopes/index.ts';
-import type { Settlement } from '../../../shared/sale.ts';
 import { summarize, type SaleFacts } from '../../../shared/sales/index.ts';
+import { runOffThread } from '../../compute/index.ts';
+import type { App } from '../../http/app.ts';
 import { pageOf } from '../../http/paging.ts';
 import { route } from '../../http/route.ts';
 import { saleOf } from '../sales.ts';
+import { defineSettlementTask } from '../transparency/settlement-task.ts';
 
 /** Lets the profile say which tier the envelope earns. */
 async function earned(profile: Profile, envelope: Envelope, material?: unknown): Promise<Envelope> {
@@ -29,10 +32,17 @@ function detectionOf(facts: SaleFacts): Promise<Envelope> | undefined {
   return earned(detectionProfile, issueEnvelope(detectionProfile.uri, payload, { tier: 'declared', facts: detection }));
 }
 
-/** The signature is checked here. Recomputing the shares is left to a verifier that holds the settlement's bundle. */
-function settlementOf({ id, recommendation }: Settlement, publicKey: string, publicUrl: string): Promise<Envelope> {
-  const envelope = settlementEnvelope(recommendation, { kind: 'external', uri: `${publicUrl}/v1/settlements/${id}` });
-  return earned(settlementProfile({ publicKey }), envelope, recommendation);
+/** Recomputes the shares from the log, which is what earns `verified`. */
+const settlementTask = defineSettlementTask('settlement-envelope', async ({ db, config }, settlement) => {
+  const { id, recommendation, basis } = settlement;
+  const { records, gap_nodes, policy } = await loadPinnedGraph(db, settlement);
+  const inputs = { records, gap_nodes, policy, policy_record: basis.terms.policy_record, publicKey: basis.public_key };
+  const location = { kind: 'external', uri: `${config.publicUrl}/v1/settlements/${id}` } as const;
+  return earned(settlementProfile(inputs), settlementEnvelope(recommendation, location), recommendation);
+});
+
+async function settlementOf(app: App, merchant_id: string, id: string): Promise<Envelope> {
+  return JSON.parse((await runOffThread(app, settlementTask, { merchant_id, id })).toString()) as Envelope;
 }
 
 export const listEnvelopes = route({
@@ -44,7 +54,7 @@ export const listEnvelopes = route({
   reply: pageOf(envelopeSchema),
   async handle(call) {
     const { app, merchant } = call;
-    const { order_key, document, basis, progress } = await saleOf(call);
+    const { order_key, settlement_id, progress } = await saleOf(call);
     const { rows } = await sql<{ facts: SaleFacts; checked: Envelope[] }>`
       select facts, to_json(array(
         select envelope from evidence where id = any(${progress.evidence_asked?.ids ?? []}) and envelope is not null
@@ -54,8 +64,7 @@ export const listEnvelopes = route({
     `.execute(app.db);
     const { facts, checked } = rows[0]!;
     const detection = await detectionOf(facts);
-    const settlement =
-      document && (await settlementOf(JSON.parse(document) as Settlement, basis!.public_key, app.config.publicUrl));
+    const settlement = settlement_id && (await settlementOf(app, merchant.id, settlement_id));
     return {
       data: [...(detection ? [detection] : []), ...(settlement ? [settlement] : []), ...checked],
       next_cursor: null,

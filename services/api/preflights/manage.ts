@@ -58,10 +58,11 @@ const postApproval = route({
   summary: 'Approve a waiting preflight. It is still denied if its chain or budget no longer allows it',
   body: z.strictObject({}),
   reply: preflightSchema,
-  handle: (call) =>
-    call.app.db
-      .transaction()
-      .execute(async (tx) => viewOf(await approve(tx, call.merchant, await lockWaiting(tx, call)))),
+  async handle(call) {
+    const { db, directory } = call.app;
+    const merchant = (await directory.merchant(call.merchant.id, { fresh: true }))!;
+    return db.transaction().execute(async (tx) => viewOf(await approve(tx, merchant, await lockWaiting(tx, call))));
+  },
 });
 
 const postDenial = route({

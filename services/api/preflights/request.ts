@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { offerFromCapability, offerFromIntent, type Offer } from '../../../shared/commerce/index.ts';
 import { trust, type Finding } from '../../../shared/findings.ts';
 import { isDomain, normalizeDomain } from '../../../shared/identity/domain.ts';
-import { isObject, type JsonObject } from '../../../shared/json.ts';
+import { isObject } from '../../../shared/json.ts';
 import { text } from '../../../shared/schemas.ts';
 import { suppliedAgentDocument, suppliedManifest, type publishedDocuments } from './documents.ts';
 
@@ -50,10 +50,10 @@ export async function priceOf(
   request: z.output<typeof requestSchema>,
   published: ReturnType<typeof publishedDocuments>,
 ): Promise<{ offer: Offer; source: Finding }> {
-  const { intent, capability, domain, quantity, network, ticket } = request;
+  const { intent, capability, domain, quantity, parameters, network, ticket } = request;
   if (intent !== undefined) {
     const { document, url } = domain ? await published.manifest(domain) : suppliedManifest(request.document);
-    const parameters = request.parameters as JsonObject | undefined;
+
     return {
       offer: offerFromIntent(document, intent, { quantity, parameters, network, ticket }),
       source: sourceOf(url),
