@@ -1,7 +1,6 @@
 import { createHmac } from 'node:crypto';
 import type { Command } from 'commander';
 import { messageOf } from '../../../shared/errors.ts';
-import { signEvent } from '../../../shared/webhooks/standard-webhooks.ts';
 import type { Client } from '../../client/client.ts';
 import { unreachable } from '../../client/send.ts';
 import type { EventType, TributaryEvent } from '../../client/types.ts';
@@ -34,6 +33,7 @@ function secretOf({ connection: { headers } }: Client): string {
 
 /** One attempt: this is for watching a receiver work, and a subscription is what retries. */
 async function forward(url: string, secret: string, event: TributaryEvent): Promise<Piece> {
+  const { signEvent } = await import('../../../shared/webhooks/standard-webhooks.ts');
   const body = JSON.stringify(event);
   const signature = signEvent({ id: event.id, timestampSeconds: Date.now() / 1000, body }, [secret]);
   try {

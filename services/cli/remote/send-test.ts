@@ -2,12 +2,12 @@ import { randomBytes } from 'node:crypto';
 import { Option, type Command } from 'commander';
 import { TributaryError } from '../../../shared/errors.ts';
 import { orderEvent } from '../acp-order.ts';
+import { usageError } from '../exit.ts';
 import { readBytes } from '../input.ts';
 import { wholeNumber } from '../options.ts';
 import { setting } from '../settings.ts';
 import { print, show } from '../terminal.ts';
 import { forMerchant, merchantClient, type RemoteOptions } from './connect.ts';
-import { postWebhook } from './post-webhook.ts';
 
 interface Options extends RemoteOptions {
   readonly secret?: string;
@@ -29,11 +29,12 @@ async function run(options: Options): Promise<void> {
   }
   const { file, amount, status, context, order = `test_${randomBytes(6).toString('hex')}` } = options;
   if (context !== undefined && !/^[\da-f]{32}$/i.test(context)) {
-    throw new TributaryError('usage', '--context must be 32 hex digits.');
+    throw usageError('--context must be 32 hex digits.');
   }
   const sample = () => JSON.stringify(orderEvent({ id: order, title: 'Test order', total: amount, status }));
   const body = file === undefined ? sample() : await readBytes(file);
   const merchant = await (await merchantClient(options)).merchant.get();
+  const { postWebhook } = await import('./post-webhook.ts');
   await postWebhook(merchant, secret, body, context ? { 'x-atrib-context': context } : {});
 
   const order_key = file === undefined ? order : null;
