@@ -17,7 +17,7 @@ export function slowCalculateSession(input) {
   return slowCalculateGraph(explicitGraph(input), input.policy, input.minimum_floors);
 }
 
-function explicitGraph({ context_id, records, gap_nodes = [], transaction_id }) {
+export function explicitGraph({ context_id, records, gap_nodes = [], transaction_id }) {
   const revokedKeys = new Set();
   const all = records.map((record) => {
     const id = `sha256:${sha256(canonicalize(record))}`;

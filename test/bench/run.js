@@ -1,0 +1,39 @@
+// npm run bench [-- scenario ...]. Run it while nothing else is running.
+import { cpus, totalmem } from 'node:os';
+import { figure } from './measure.js';
+import { latency, rails, records, sales, webhooks, workers } from './scenarios/throughput.js';
+
+const SCENARIOS = { sales, webhooks, records, latency, rails, workers };
+
+function targetOf({ ours, atLeast, atMost, under }, ratio) {
+  if (atLeast) return [`≥ ${atLeast}×`, ratio >= atLeast];
+  if (atMost) return [`≤ ${atMost}×`, ratio <= atMost];
+  return under ? [`< ${under}`, ours < under] : ['', true];
+}
+
+function report(row) {
+  const { work, ours, beside, note } = row;
+  const ratio = beside && ours / beside[1];
+  const [target, met] = targetOf(row, ratio);
+  const cells = [
+    work,
+    figure(ours) + (note ? ` (${note})` : ''),
+    beside ? `${figure(beside[1])} ${beside[0]}` : '',
+    beside ? `${figure(ratio)}×` : '',
+    met ? target : `${target}, **missed**`,
+  ];
+  console.log(`| ${cells.join(' | ')} |`);
+}
+
+const asked = process.argv.slice(2);
+const unknown = asked.filter((name) => !Object.hasOwn(SCENARIOS, name));
+if (unknown.length > 0) {
+  console.error(`Unknown scenario ${unknown.join(', ')}. There are: ${Object.keys(SCENARIOS).join(', ')}.`);
+  process.exit(2);
+}
+
+console.log(
+  `${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}\n`,
+);
+console.log('| Work | Tributary | Beside it | Ratio | Target |\n|---|---|---|---|---|');
+for (const name of asked.length > 0 ? asked : Object.keys(SCENARIOS)) await SCENARIOS[name](report);
