@@ -1,5 +1,6 @@
 import { sql } from 'kysely';
 import { DEFAULT_POLICY, negotiate, type NegotiationInput, type Policy } from '../../shared/policy/index.ts';
+import type { Finding } from '../../shared/findings.ts';
 import { findNegotiators, unreadPolicies, type Negotiator } from '../creators/negotiators.ts';
 import { Columns } from '../database/bulk.ts';
 import type { Db } from '../database/connect.ts';
@@ -23,6 +24,31 @@ export function negotiateTerms(merchant: Merchant, session: Session): Terms {
     share: maximum_total_share ?? settings.total_share,
     currency: settings.currency,
     findings: [...agreed.findings, ...unreadPolicies(session.creators)],
+  };
+}
+
+/** Terms pinned before a sale. */
+export interface Agreed extends Terms {
+  /** Where the floors depend on who takes part: each side's position at the time, and the findings that will stand. */
+  readonly positions?: {
+    readonly policy: Merchant['policy'];
+    readonly creators: readonly Negotiator[];
+    readonly findings: readonly Finding[];
+  };
+}
+
+/** The agreed terms, now that the contributors are known. */
+export function termsAmong({ positions, ...terms }: Agreed, merchant: Merchant, contributors: Set<string>): Terms {
+  if (!positions) return terms;
+  const { context_id, created_at } = terms.policy_record!;
+  const creators = positions.creators.filter(({ keys }) => keys.some((key) => contributors.has(key)));
+  const session = { context_id, created_at, creators, contributors, force_record: true };
+  const final = negotiateTerms({ ...merchant, policy: positions.policy }, session);
+  return {
+    ...final,
+    share: terms.share,
+    currency: terms.currency,
+    findings: [...final.findings, ...positions.findings],
   };
 }
 

@@ -178,8 +178,18 @@ describe("an agent's own record", () => {
     const { server_url } = creators.absent;
     const creator_policies = [{ server_url, policy_url: server_url, status: 'conflict_defaulted' }];
     await agent.post('/v1/policy-records', ownRecord(context_id, { creator_policies }));
+    await merchant.put('/v1/policy', capped(0.1));
+    await merchant.patch(`/v1/creators/${creators.reviews.id}`, { accepted_floor: 0 });
+    const changed = await buy(merchant);
+    expect(changed.paid).toEqual([1800, 200, 200]);
     const { paid, reasons } = await buy(merchant, context_id);
     expect([paid, reasons('default_policy')]).toEqual([WITH_FLOOR, []]);
+  });
+
+  test('raises its findings where the floors are reconciled at the sale too', async () => {
+    const { merchant, agent, context_id } = await setUp({ reviews: 0.2, absent: 0.9 });
+    await agent.post('/v1/policy-records', ownRecord(context_id));
+    expect((await buy(merchant, context_id)).reasons('agent_policy_record')).toHaveLength(1);
   });
 
   test('is refused by its field if it is malformed or altered', async () => {

@@ -2,7 +2,14 @@ import { sql } from 'kysely';
 import { loadSessionGraphs, type SessionGraph } from '../../infra/log/session-graphs.ts';
 import { findRecords } from '../../infra/log/visible-records.ts';
 import type { Terms } from '../../infra/sales/stored.ts';
-import { loadNegotiators, merchantKeys, negotiateTerms, policyOf } from '../../infra/sales/terms.ts';
+import {
+  loadNegotiators,
+  merchantKeys,
+  negotiateTerms,
+  policyOf,
+  termsAmong,
+  type Agreed,
+} from '../../infra/sales/terms.ts';
 import { calculateLogged, signRecommendation } from '../../shared/calculation/index.ts';
 import { canonicalKey } from '../../shared/ed25519.ts';
 import { EVENT_TYPES, type LoggedRecord } from '../../shared/records/index.ts';
@@ -81,7 +88,7 @@ async function pinGraphs({ unit, size: seen }: Batch, ready: readonly Ready[]): 
 
 /** Terms that an agent negotiated for the session hold. Otherwise they are negotiated now, among those who took part. */
 async function termsFor({ unit, now }: Batch, graphs: readonly Pinned[]): Promise<Terms[]> {
-  const { rows: negotiated } = await sql<{ terms: Terms | null }>`
+  const { rows: negotiated } = await sql<{ terms: Agreed | null }>`
     select (select terms from negotiations n where (n.merchant_id, n.context_id) = (given.merchant_id, given.key))
     from ${merchantKeys.given(graphs.map(({ draft, size }) => contextLookup(draft, size)))} order by position
   `.execute(unit.tx);
@@ -102,7 +109,9 @@ async function termsFor({ unit, now }: Batch, graphs: readonly Pinned[]): Promis
     const contributors = callers[position]!;
     const creators = negotiatorsOf(merchant.id, contributors);
     return (
-      kept || agreed || negotiateTerms(merchant, { context_id: context_id!, created_at: now, creators, contributors })
+      kept ||
+      (agreed && termsAmong(agreed, merchant, contributors)) ||
+      negotiateTerms(merchant, { context_id: context_id!, created_at: now, creators, contributors })
     );
   });
 }

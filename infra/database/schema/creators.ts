@@ -1,7 +1,7 @@
 import type { Generated } from 'kysely';
 import type { PolicyRecord } from '../../../shared/policy/index.ts';
 import type { DocumentKind, Outcome } from '../../creators/discoveries.ts';
-import type { Terms } from '../../sales/stored.ts';
+import type { Agreed } from '../../sales/terms.ts';
 import { KEY, type Json, type NullableJson } from './columns.ts';
 
 export interface CreatorTables {
@@ -39,8 +39,7 @@ export interface CreatorTables {
   negotiations: {
     merchant_id: string;
     context_id: string;
-    /** Null where the floors depend on who takes part: the terms are then negotiated at the sale. */
-    terms: NullableJson<Terms>;
+    terms: Json<Agreed>;
     /** What the caller was answered. */
     record: Json<PolicyRecord>;
     /** The id of the agent's own record, if it submitted one. */
@@ -95,7 +94,7 @@ export const creators = `
   create table negotiations (
     merchant_id ${KEY} not null references merchants,
     context_id ${KEY} not null,
-    terms json,
+    terms json not null,
     record json not null,
     submitted_id text,
     created_at timestamptz not null default now(),

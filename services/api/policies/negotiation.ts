@@ -49,7 +49,7 @@ const floorOf = ({ policy, accepted_floor }: Negotiator) =>
 
 const PROVISIONAL =
   'The floors that this merchant accepts depend on who takes part, so this record is provisional. ' +
-  'The terms are negotiated at the sale, among the creators who made calls.';
+  'The floors are reconciled at the sale, among the creators who made calls.';
 
 async function policyUrlsOf(app: App, merchant: Merchant) {
   const { domain, policy_url } = (await showMerchants(app, [merchant]))[0]!;
@@ -85,7 +85,10 @@ async function negotiateSession(app: App, merchant: Merchant, { context_id, serv
   const warnings = [...agreed.warnings, ...findings.map(({ reason }) => reason!), ...(isFinal ? [] : [PROVISIONAL])];
   const record = { ...agreed, warnings, record_id: policyRecordId({ ...agreed, warnings }) };
   const pinned = { ...terms, policy_record: record, findings: [...terms.findings, ...findings] };
-  return { record, terms: isFinal ? pinned : null };
+  return {
+    record,
+    terms: isFinal ? pinned : { ...pinned, positions: { policy: merchant.policy, creators: candidates, findings } },
+  };
 }
 
 const findNegotiation = ({ db }: App, merchant_id: string, context_id: string) =>
@@ -117,7 +120,7 @@ async function pin(app: App, merchant_id: string, request: Request): Promise<Pol
     .values({
       merchant_id,
       context_id,
-      terms: terms && JSON.stringify(terms),
+      terms: JSON.stringify(terms),
       record: JSON.stringify(record),
       submitted_id: submitted?.record_id ?? null,
     })
