@@ -1,9 +1,27 @@
 // npm run bench [-- scenario ...]. Run it while nothing else is running.
 import { cpus, totalmem } from 'node:os';
 import { figure } from './measure.js';
+import { commands, large, preflights, stream } from './scenarios/large.js';
+import { calculation, evidence, preflight } from './scenarios/library.js';
+import { soak } from './scenarios/soak.js';
 import { latency, rails, records, sales, webhooks, workers } from './scenarios/throughput.js';
 
-const SCENARIOS = { sales, webhooks, records, latency, rails, workers };
+const SCENARIOS = {
+  sales,
+  webhooks,
+  records,
+  latency,
+  calculation,
+  large,
+  rails,
+  workers,
+  evidence,
+  preflight,
+  preflights,
+  stream,
+  commands,
+  soak,
+};
 
 function targetOf({ ours, atLeast, atMost, under }, ratio) {
   if (atLeast) return [`≥ ${atLeast}×`, ratio >= atLeast];

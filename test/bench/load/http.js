@@ -1,36 +1,52 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { Pool } from 'undici';
+import { createConnection } from 'node:net';
 
 export const CONNECTIONS = 64;
 
-/** `send({url, headers, body})` resolves to the reply's bytes, and rejects on anything but a 2xx. */
+/** A request's bytes, made before the clock starts. */
+export function post(url, body, headers = {}) {
+  const { host, pathname } = new URL(url);
+  const all = { host, 'content-type': 'application/json', 'content-length': Buffer.byteLength(body), ...headers };
+  const lines = Object.entries(all).map(([name, value]) => `${name}: ${value}\r\n`);
+  return Buffer.from(`POST ${pathname} HTTP/1.1\r\n${lines.join('')}\r\n${body}`);
+}
+
+/**
+ * `send(request)` resolves to the reply's body, and rejects on anything but a 2xx. It is plain sockets, one request
+ * at a time on each, because the load shares its cores with what it measures.
+ */
 export function connect(url) {
-  const { origin } = new URL(url);
-  const pool = new Pool(origin, { connections: CONNECTIONS });
-  const send = ({ url, headers, body }) =>
-    new Promise((resolve, reject) => {
-      const chunks = [];
-      let status;
-      const sent = {
-        path: url.slice(origin.length),
-        method: 'POST',
-        headers: { 'content-type': 'application/json', ...headers },
-        body,
-      };
-      pool.dispatch(sent, {
-        onRequestStart() {},
-        onResponseStart: (_controller, statusCode) => void (status = statusCode),
-        onResponseData: (_controller, chunk) => void chunks.push(chunk),
-        onResponseEnd() {
-          const reply = Buffer.concat(chunks);
-          if (status < 300) resolve(reply);
-          else reject(new Error(`${status}: ${reply}`));
-        },
-        onResponseError: (_controller, error) => reject(error),
-      });
+  const { hostname: host, port } = new URL(url);
+  const idle = new Set();
+
+  function open() {
+    const socket = createConnection({ host, port, noDelay: true });
+    let received;
+    socket.on('data', (chunk) => {
+      received = received ? Buffer.concat([received, chunk]) : chunk;
+      const bodyAt = received.indexOf('\r\n\r\n') + 4;
+      const head = received.toString('latin1', 0, bodyAt);
+      if (bodyAt < 4 || received.length < bodyAt + Number(/content-length: (\d+)/i.exec(head)[1])) return;
+      const body = received.subarray(bodyAt);
+      received = undefined;
+      idle.add(socket);
+      if (head.startsWith('HTTP/1.1 2')) socket.waiting.resolve(body);
+      else socket.waiting.reject(new Error(`${head}${body}`));
     });
-  return { send, close: () => pool.close() };
+    return socket
+      .on('error', () => {})
+      .on('close', () => idle.delete(socket) || socket.waiting.reject(new Error('The connection closed.')));
+  }
+
+  const send = (request) =>
+    new Promise((resolve, reject) => {
+      const [socket = open()] = idle;
+      idle.delete(socket);
+      socket.waiting = { resolve, reject };
+      socket.write(request);
+    });
+  return { send };
 }
 
 /** Runs `work` on every connection, again and again, until it returns false. */

@@ -1,33 +1,32 @@
 // The process that makes the load and receives the events. Each task checks every result before it reports a figure.
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { get } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { createParser } from 'eventsource-parser';
 import { openCheckpoint, verifyInclusion } from '../../../dist/index.js';
 import * as rails from '../../support/rail-messages.js';
 import { acpSignature, until } from '../../support/service.js';
 import { checkEventSignature, checkSale, leafOf, newTrip } from '../../support/trips.js';
 import { percentiles } from '../measure.js';
-import { connect, listen, onEveryConnection } from './http.js';
+import { connect, listen, onEveryConnection, post } from './http.js';
 
 /** Senders pause while this many sales are undelivered, so a backlog cannot grow and flatter the rate. */
 const MAX_UNDELIVERED = 512;
 
 function webhookOf(shop, message, headers) {
   const body = JSON.stringify(message.body);
-  return { url: shop.webhook_url, headers: { ...acpSignature(shop.webhook_secret, body), ...headers }, body };
+  return post(shop.webhook_url, body, { ...acpSignature(shop.webhook_secret, body), ...headers });
 }
 
-const receiptOf = (shop, receipt) => ({
-  url: `${shop.url}/v1/receipts`,
-  headers: { authorization: `Bearer ${shop.api_key}` },
-  body: JSON.stringify(receipt),
-});
-
-const recordsOf = (shop, trip) => trip.records.map((record) => ({ url: shop.log_url, body: JSON.stringify(record) }));
+const callOf = (shop, path, body) =>
+  post(shop.url + path, JSON.stringify(body), { authorization: `Bearer ${shop.api_key}` });
+const receiptOf = (shop, receipt) => callOf(shop, '/v1/receipts', receipt);
+const recordsOf = (shop, trip) => trip.records.map((record) => post(shop.log_url, JSON.stringify(record)));
 
 async function subscribe(http, shop, onDelivery, options) {
   const subscriber = await listen(onDelivery, options);
-  const created = await http.send({ ...receiptOf(shop, { url: subscriber.url }), url: `${shop.url}/v1/subscriptions` });
-  return { ...subscriber, ...JSON.parse(created) };
+  return { ...subscriber, ...JSON.parse(await http.send(callOf(shop, '/v1/subscriptions', { url: subscriber.url }))) };
 }
 
 function checkDelivery(delivery, trip, shop, secret) {
@@ -35,7 +34,7 @@ function checkDelivery(delivery, trip, shop, secret) {
   checkSale(trip, JSON.parse(delivery.body).data, shop.public_key);
 }
 
-const orderKeyOf = ({ body }) => /"order_key":"([^"]+)"/.exec(body.toString('latin1', 0, 400))[1];
+const orderKeyOf = ({ body }) => /"order_key":"([^"]+)"/.exec(body.slice(0, 400).toString())[1];
 
 /** Counts what `tick` is called for between the end of the warm-up and the end of the run. */
 function meter(warmUpSeconds, seconds) {
@@ -67,6 +66,15 @@ async function atRate(perSecond, count, start) {
   }
   return Promise.all(started);
 }
+
+/** Sends each trip's order at a fixed rate, and returns when each was sent. */
+const order = (http, shop, trips, perSecond) =>
+  atRate(perSecond, trips.length, async (n) => {
+    const { id, total, context_id } = trips[n];
+    const sentAt = performance.now();
+    await http.send(webhookOf(shop, rails.acpOrder({ id, total }), { 'x-atrib-context': context_id }));
+    return sentAt;
+  });
 
 const RAIL_MESSAGES = {
   ACP: (n) => rails.acpCompletion({ id: `cs_${n}` }),
@@ -161,12 +169,7 @@ const tasks = {
       delivered.set(orderKeyOf(delivery), { ...delivery, at: performance.now() }),
     );
     const hanging = hangingEndpoint && (await subscribe(http, shop, () => {}, { hang: true }));
-    const sentAt = [];
-    await atRate(perSecond, trips.length, (n) => {
-      const { id, total, context_id } = trips[n];
-      sentAt[n] = performance.now();
-      return http.send(webhookOf(shop, rails.acpOrder({ id, total }), { 'x-atrib-context': context_id }));
-    });
+    const sentAt = await order(http, shop, trips, perSecond);
     await until(() => delivered.size === trips.length, 300_000);
     for (const server of [subscriber, hanging]) if (server) server.close();
     for (const trip of trips) checkDelivery(delivered.get(trip.id), trip, shop, subscriber.secret);
@@ -182,6 +185,42 @@ const tasks = {
       return performance.now() - startedAt;
     });
     return percentiles(times.slice(perSecond));
+  },
+
+  async preflights(http, shop, { bodies, seconds, warmUp }) {
+    const requests = bodies.map((body) => callOf(shop, '/v1/preflights', body));
+    const window = meter(warmUp, seconds);
+    let sent = 0;
+    await onEveryConnection(async () => {
+      if (!window.running()) return false;
+      assert.equal(JSON.parse(await http.send(requests[sent++ % requests.length])).state, 'reserved');
+      window.tick();
+    });
+    return window.rate();
+  },
+
+  /** From sending an order's webhook until the last reader of the event stream has its settlement. */
+  async stream(http, shop, { readers, perSecond, seconds }) {
+    const trips = Array.from({ length: perSecond * seconds }, () => newTrip());
+    await sendAll(
+      http,
+      trips.flatMap((trip) => recordsOf(shop, trip)),
+    );
+    const arrivals = new Map(trips.map(({ id }) => [id, { count: 0 }]));
+    const read = (response) => {
+      const parser = createParser({
+        onEvent: ({ data }) =>
+          Object.assign(arrivals.get(orderKeyOf({ body: data })), { at: performance.now() }).count++,
+      });
+      response.setEncoding('utf8').on('data', (chunk) => parser.feed(chunk));
+    };
+    const options = { headers: { authorization: `Bearer ${shop.api_key}` } };
+    await Promise.all(
+      Array.from({ length: readers }, () => once(get(`${shop.url}/v1/events/stream`, options, read), 'response')),
+    );
+    const sentAt = await order(http, shop, trips, perSecond);
+    await until(() => [...arrivals.values()].every(({ count }) => count === readers));
+    return percentiles(trips.map(({ id }, n) => arrivals.get(id).at - sentAt[n]).slice(perSecond));
   },
 
   /** Logs one long session, and returns its context. */

@@ -1,0 +1,21 @@
+/** A batch has a fixed cost in statements, which is small beside its items' once it has about this many. */
+const WORTHWHILE_ITEMS = 100;
+/** At this many items a second the pace is at its slowest. */
+const BUSY_RATE = 2_000;
+const SMOOTHING_MS = 500;
+
+/**
+ * How long a stage leaves between the starts of two batches. With little to do that is no time at all. As the load
+ * rises it grows to 50 ms, so that a busy machine spends its time on items rather than on many small transactions.
+ */
+export class Pace {
+  #perSecond = 0;
+  #at = 0;
+
+  /** Takes note of a batch, and returns the interval in milliseconds. */
+  after(items: number, now: number): number {
+    this.#perSecond = this.#perSecond * Math.exp((this.#at - now) / SMOOTHING_MS) + (items * 1000) / SMOOTHING_MS;
+    this.#at = now;
+    return (Math.min(this.#perSecond / BUSY_RATE, 1) * WORTHWHILE_ITEMS * 1000) / BUSY_RATE;
+  }
+}
