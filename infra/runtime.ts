@@ -1,6 +1,6 @@
 import type { Config } from './config.ts';
 import { connectDatabase, type Db } from './database/connect.ts';
-import { LogAppender } from './log/appender.ts';
+import { LogAppender, type AppendRecord } from './log/appender.ts';
 import { openLogIdentity, type LogIdentity } from './log/identity.ts';
 import type { Logger } from './logger.ts';
 import { createOutbound } from './outbound/index.ts';
@@ -17,6 +17,8 @@ export interface Runtime {
   readonly vault: Vault;
   readonly logIdentity: LogIdentity;
   readonly appender: LogAppender;
+  /** The way to the log for workers, which on their own thread leads to the main thread's appender. */
+  readonly appendRecord: AppendRecord;
   readonly outbound: ReturnType<typeof createOutbound>;
   readonly wake: Wake;
   close(): Promise<void>;
@@ -37,7 +39,8 @@ export async function openRuntime(config: Config, log: Logger, wake: Wake): Prom
     const vault = new Vault(config.masterKey);
     const logIdentity = await openLogIdentity(db, vault, config.publicUrl);
     const appender = new LogAppender(logDb, logIdentity, wake);
-    return { config, log, db, quickDb, vault, logIdentity, appender, outbound, wake, close };
+    const appendRecord: AppendRecord = async (...call) => (await appender.append(...call)).log_index;
+    return { appendRecord, config, log, db, quickDb, vault, logIdentity, appender, outbound, wake, close };
   } catch (error) {
     await close();
     throw error;

@@ -10,9 +10,19 @@ export const isObject = (value: unknown): value is JsonObject =>
 
 /** RFC 8785 (JCS). Throws on a lone surrogate or a number that JSON cannot hold. */
 export function jcs(value: unknown): string {
-  const text = canonicalize(value);
+  const text = flatJcs(value) ?? canonicalize(value);
   if (text === undefined) throw new TypeError('The value has no JSON form.');
   return text;
+}
+
+/** Nearly every record is flat, and for such an object JCS is the engine's own JSON with the keys in order. */
+function flatJcs(value: unknown): string | undefined {
+  if (!isObject(value)) return undefined;
+  const keys = Object.keys(value).sort();
+  if (!keys.every((key) => typeof value[key] === 'string' || Number.isFinite(value[key]))) return undefined;
+  const text = JSON.stringify(value, keys);
+  // This is how a lone surrogate comes out, and the library is to refuse it.
+  return text.includes('\\ud') ? undefined : text;
 }
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });

@@ -44,22 +44,23 @@ export const graphStage = (runtime: Runtime): Stage =>
             select * from sales s where s.context_id = a.context_id and ${ofReceiver('s')} and seen_size <= a.since offset 0
           ) s
         ),
-        by_ref as (
-          select s.merchant_id, s.order_key
-          from (
-            select merchant_id, since, 'sha256:' || encode(hash, 'hex') as ref, 1000 as most from arrived
-            union all
-            -- Many sales at one URL share a content id, and then it names none of them.
-            select merchant_id, since, checkout_id, 2 from arrived where checkout_id is not null
-          ) a,
-          lateral (select * from sale_refs f where f.ref = a.ref and ${ofReceiver('f')} limit a.most) f,
+        by_token as (
+          select s.merchant_id, s.order_key from arrived a, lateral (
+            select * from sales s where awaited_hash = a.hash and ${ofReceiver('s')} and seen_size <= a.since offset 0
+          ) s
+          where (select awaited_hash from sales where awaited_hash is not null order by awaited_hash limit 1) is not null
+        ),
+        by_content as (
+          select s.merchant_id, s.order_key from (select * from arrived where checkout_id is not null) a,
+          -- Many sales at one URL share a content id, and then it names none of them.
+          lateral (select * from sale_refs f where f.ref = a.checkout_id and ${ofReceiver('f')} limit 10) f,
           lateral (
             select * from sales where merchant_id = f.merchant_id and order_key = f.order_key and seen_size <= a.since offset 0
           ) s
         )
         insert into due (stage, merchant_id, key, input)
         select 'settle', merchant_id, order_key, ${JSON.stringify(input)}::json
-        from (select * from by_context union select * from by_ref) grown
+        from (select * from by_context union select * from by_token union select * from by_content) grown
       `.execute(unit.tx);
       if (numAffectedRows) unit.wake('settle');
       if (to < size) await markDue(unit, [graphMark(to)]);

@@ -8,7 +8,10 @@ export const hasBinaryForm = (type: string): type is keyof typeof TYPE_IDS => ty
  * A one-dimensional array in PostgreSQL's binary format, which `pg` uses for any Buffer it is given. Its own array
  * encoding escapes every quote and spells bytes in hex, and the server has to undo both.
  */
-export function binaryArray(type: keyof typeof TYPE_IDS, values: readonly (string | Buffer | null | undefined)[]): Buffer {
+export function binaryArray(
+  type: keyof typeof TYPE_IDS,
+  values: readonly (string | Buffer | null | undefined)[],
+): Buffer {
   let size = HEADER_BYTES;
   for (const value of values) size += 4 + (value ? Buffer.byteLength(value) : 0);
   const array = Buffer.allocUnsafe(size);

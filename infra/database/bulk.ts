@@ -1,4 +1,5 @@
 import { sql, type RawBuilder } from 'kysely';
+import { binaryArray, hasBinaryForm } from './binary-array.ts';
 import type { Db } from './connect.ts';
 
 type ColumnType = 'text' | 'json' | 'bytea' | 'bigint' | 'integer' | 'smallint' | 'numeric' | 'boolean' | 'timestamptz';
@@ -20,7 +21,10 @@ export class Columns<Row> {
 
   /** The rows as a table named `given`, with their 1-based `position`. */
   given(rows: readonly Row[]): Statement {
-    const arrays = this.#entries.map(([name, type]) => sql`${rows.map((row) => row[name])}::${sql.raw(type)}[]`);
+    const arrays = this.#entries.map(([name, type]) => {
+      const values = rows.map((row) => row[name]);
+      return sql`${hasBinaryForm(type) ? binaryArray(type, values as (string | Buffer | null)[]) : values}::${sql.raw(type)}[]`;
+    });
     return sql`unnest(${sql.join(arrays)}) with ordinality as given(${this.names}, position)`;
   }
 

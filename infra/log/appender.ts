@@ -26,6 +26,9 @@ export type RecordSubmission = { readonly merchant_id: string; readonly entry: L
 export type GapSubmission = { readonly merchant_id: string; readonly gaps: readonly GapNode[] };
 type Submission = RecordSubmission | GapSubmission;
 
+/** Logs a record whose signature is known to be good, and gives its index. */
+export type AppendRecord = (merchant_id: string, entry: LogRecord) => Promise<number>;
+
 /** Core §2.6. */
 export interface ProofBundle {
   readonly log_index: number;
@@ -34,19 +37,13 @@ export interface ProofBundle {
   readonly leaf_hash: string;
 }
 
-export interface Admission {
-  readonly proof: ProofBundle;
-  /** The size of the tree that the proof is for. */
-  readonly size: number;
-}
-
 type Head = Tables['log_head'];
 
 interface Growth {
   readonly head: Head;
   readonly checkpoint: string;
   /** By record hash. */
-  readonly admitted: Map<string, Admission>;
+  readonly admitted: Map<string, ProofBundle>;
 }
 
 const CONTENDED_MS = 1_000;
@@ -81,12 +78,8 @@ export class LogAppender {
     private readonly wake: Wake,
   ) {}
 
-  get pressure(): number {
-    return this.#batcher.pressure;
-  }
-
   /** The caller has checked the signature. A record that is already logged keeps its index. */
-  async append(merchant_id: string, entry: LogRecord): Promise<Admission> {
+  async append(merchant_id: string, entry: LogRecord): Promise<ProofBundle> {
     return (await this.#batcher.add({ merchant_id, entry }, entry.canonical.length))!;
   }
 
@@ -94,7 +87,7 @@ export class LogAppender {
     await this.#batcher.add({ merchant_id, gaps }, JSON.stringify(gaps).length);
   }
 
-  async #write(batch: readonly Submission[]): Promise<(Admission | undefined)[]> {
+  async #write(batch: readonly Submission[]): Promise<(ProofBundle | undefined)[]> {
     const records = batch.filter((submission) => 'entry' in submission);
     const gaps = batch.filter((submission) => 'gaps' in submission);
     const growth = (gaps.length === 0 && (await this.#writeAlone(records))) || (await this.#writeLocked(records, gaps));
@@ -173,11 +166,11 @@ export class LogAppender {
     return () => {
       const { origin, signer } = this.identity;
       const checkpoint = signCheckpoint({ origin, size: head.size, root: grown.root }, signer);
-      const admitted = new Map<string, Admission>();
+      const admitted = new Map<string, ProofBundle>();
       records.forEach(({ entry }, position) => {
         const [inclusion_proof, leaf_hash] = [grown.proofs[position]!, grown.leafHashes[position]!];
         const proof = { log_index: from.size + position, checkpoint, inclusion_proof, leaf_hash };
-        admitted.set(entry.hash, { proof, size: head.size });
+        admitted.set(entry.hash, proof);
       });
       return { head, checkpoint, admitted };
     };
@@ -190,7 +183,7 @@ export class LogAppender {
     repeats.forEach(({ entry, log_index }, position) => {
       const leaf_hash = leafHash(encodeEntry(entry.record, entry.hash)).toString('base64');
       const proof = { log_index, checkpoint, inclusion_proof: proofs[position]!, leaf_hash };
-      admitted.set(entry.hash, { proof, size: head.size });
+      admitted.set(entry.hash, proof);
     });
   }
 }

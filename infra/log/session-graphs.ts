@@ -11,6 +11,12 @@ export interface Session extends Lookup {
   readonly sessionTokens: (records: readonly LoggedRecord[]) => readonly string[];
 }
 
+/** `sessionTokens` for a graph that holds this one transaction. */
+export const tokenOfTransaction =
+  (transactionHash: string): Session['sessionTokens'] =>
+  (records) =>
+    records.filter(({ hash }) => hash === transactionHash).flatMap(({ record }) => record.session_token ?? []);
+
 export interface SessionGraph {
   /** In log order: the context's records, those linked from other contexts, and the revocations of their keys. */
   readonly records: LoggedRecord[];

@@ -47,10 +47,10 @@ export async function findTerms(db: Db, merchant_id: string, recordId: string): 
 export async function findPolicyRecord(db: Db, merchant_id: string, id: string): Promise<PolicyRecord | undefined> {
   const cited = (await findTerms(db, merchant_id, id))?.policy_record;
   if (cited) return cited;
-  // As text, because Postgres cannot look inside every JSON document, and one such would fail every search.
-  const { rows } = await sql<{ record: PolicyRecord }>`
-    select record from negotiations
-    where merchant_id = ${merchant_id} and strpos(record::text, ${`"record_id":${JSON.stringify(id)}`}) > 0
-  `.execute(db);
-  return rows.find(({ record }) => record.record_id === id)?.record;
+  const negotiated = await db
+    .selectFrom('negotiations')
+    .select(['merchant_id', 'record'])
+    .where('record_id', '=', id)
+    .execute();
+  return negotiated.find((row) => row.merchant_id === merchant_id)?.record;
 }

@@ -1,7 +1,7 @@
 import type { Recommendation } from '../../shared/calculation/index.ts';
 import { DEFAULT_POLICY, type Policy } from '../../shared/policy/index.ts';
 import type { Db } from '../database/connect.ts';
-import { loadSessionGraphs, type Session, type SessionGraph } from '../log/session-graphs.ts';
+import { loadSessionGraphs, tokenOfTransaction, type Session, type SessionGraph } from '../log/session-graphs.ts';
 import type { Terms } from '../sales/stored.ts';
 
 /** What fixes a revision's graph. A `StoredSettlement` has it. */
@@ -24,10 +24,7 @@ export const sessionOf = ({ merchant_id, recommendation }: Omit<Pin, 'basis'>): 
   merchant_id,
   key: recommendation.context_id,
   size: recommendation.graph_tree_size,
-  sessionTokens: (records) =>
-    records
-      .filter(({ hash }) => hash === recommendation.transaction_id)
-      .flatMap(({ record }) => record.session_token ?? []),
+  sessionTokens: tokenOfTransaction(recommendation.transaction_id),
 });
 
 export async function loadPolicy(db: Db, merchant_id: string, version: number | null): Promise<Policy> {

@@ -30,7 +30,7 @@ const submitRecord = route({
     if (!(await app.signatures.verify(prepared))) {
       throw new TributaryError('invalid_record', "The record's signature does not verify under its creator_key.");
     }
-    const { proof } = await app.appender.append(caller.merchant?.id ?? EVERY_MERCHANT, prepared);
+    const proof = await app.appender.append(caller.merchant?.id ?? EVERY_MERCHANT, prepared);
     return Reply.json(200, proof);
   },
   // Core §2.6 wants the cause in `error`.

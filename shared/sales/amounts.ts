@@ -30,7 +30,8 @@ export function resolveAmount(stated: StatedAmount, currency: string | null, not
 
   const exponent = currency === null ? undefined : exponentOf(currency);
   // "12" is twelve yen either way, but twelve cents or twelve dollars.
-  if (quoted) return exponent === 0 ? BigInt(stated.slice(1)) : unresolved('amount_ambiguous');
+  if (quoted && exponent !== 0) return unresolved('amount_ambiguous');
+  if (quoted) return (notes.add('amount_in_major_units'), BigInt(stated.slice(1)));
   if (exponent === undefined) return unresolved('amount_in_major_units');
   // In "1.000" the point may mark thousands, unless the currency has that many decimals.
   if (stated.length - point === 4 && exponent < 3) return unresolved('amount_ambiguous');

@@ -9,7 +9,7 @@ const NOTES = {
   ],
   amount_in_major_units: [
     'warn',
-    'An amount with a decimal point was read in major units. Send a JSON integer in the smallest unit.',
+    'An amount written as a decimal or as text was read in major units. Send a JSON integer in the smallest unit.',
   ],
   amount_conflict: ['warn', "Messages disagree on the amount. A completion's stands, or else the largest."],
   amount_unassigned: ['warn', 'The message holds several sales, so the amount sent with it was given to none of them.'],

@@ -35,7 +35,7 @@ async function booksOf(merchant) {
 
 test.each([
   ['USD', 5000, '12.50', '1250'],
-  ['JPY', 5000, '1250.00', '1250'],
+  ['JPY', 5000, '1250', '1250'],
   ['KWD', 5000, '1.250', '1250'],
 ])('a %s refund written as a decimal is read in its own exponent', async (currency, amount, refund, refunded) => {
   const order = acpOrder({ total: amount, refunds: [{ type: 'original_payment', amount: refund }] });

@@ -1,7 +1,8 @@
 import * as noble from '@noble/ed25519';
+import canonicalize from 'canonicalize';
 import fc from 'fast-check';
 import { canonicalKey, isUsablePublicKey, signerFromSeed, verifySignature } from '../../shared/ed25519.ts';
-import { MAX_JSON_DEPTH, parseJson } from '../../shared/json.ts';
+import { jcs, MAX_JSON_DEPTH, parseJson } from '../../shared/json.ts';
 import { toMajorUnits, toMinorUnits } from '../../shared/money/decimal.ts';
 
 test('libsodium and noble sign alike', async () => {
@@ -36,4 +37,14 @@ test('decimals convert exactly or not at all', () => {
   expect(toMinorUnits('0.001', 2)).toBeUndefined();
   expect(toMinorUnits('1e999999999', 2)).toBeUndefined();
   expect(toMajorUnits(-5n, 2)).toBe('-0.05');
+});
+
+test('flat objects canonicalise exactly as the library does them', () => {
+  const text = fc.oneof(fc.string({ unit: 'binary' }), fc.constantFrom('10', '9', '__proto__', 'toJSON', '\\ud800'));
+  const flat = fc.dictionary(text, fc.oneof(text, fc.double({ noNaN: true, noDefaultInfinity: true })));
+  fc.assert(
+    fc.property(flat, (value) => jcs(value) === canonicalize(value)),
+    { seed: 1, numRuns: 500 },
+  );
+  for (const value of [{ a: '\ud800' }, { '\udc00': 1 }, { a: NaN }]) expect(() => jcs(value)).toThrow();
 });

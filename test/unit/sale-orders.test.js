@@ -15,7 +15,7 @@ describe('amounts', () => {
     ['12.50', 'KWD', 12500n, ['amount_in_major_units']],
     ['1.250', 'KWD', 1250n, ['amount_in_major_units']],
     ['1200.00', 'JPY', 1200n, ['amount_in_major_units']],
-    ['12', 'JPY', 12n, []],
+    ['12', 'JPY', 12n, ['amount_in_major_units']],
     ['0', 'USD', 0n, []],
     ['12.50', undefined, null, ['amount_in_major_units']],
     ['12.50', 'JPY', null, ['amount_unreadable', 'refund_unknown']],

@@ -2,6 +2,7 @@ import { setTimeout as rest } from 'node:timers/promises';
 import type { Worker } from 'bullmq';
 import type { JobName, Queues } from '../../infra/queues/queues.ts';
 import type { Activity } from './activity.ts';
+import { Pace } from './pace.ts';
 import type { Stage } from './stage.ts';
 
 /** How long a job that has run dry stays for more, which costs far less than a new job. */
@@ -13,6 +14,7 @@ export const SWEEP_INTERVAL_MS = 1_000;
 export class StageRunner {
   readonly #worker: Worker;
   readonly #lingering: ((woken: boolean) => void)[] = [];
+  readonly #pace = new Pace();
   #running = 0;
   /** Work has committed that the batches now running may have missed. */
   #missed = false;
@@ -79,12 +81,15 @@ export class StageRunner {
 
   async #runBatch(): Promise<number> {
     this.#missed = false;
+    const startedAt = performance.now();
     const result = await this.stage.runBatch();
+    const now = performance.now();
+    const restMs = Math.max(this.stage.restMs ?? 0, startedAt + this.#pace.after(result.latencies.length, now) - now);
     this.activity.record(this.stage.name, result);
     if (result.more) {
       this.#missed = true;
       this.queues.add(this.stage.name, 'help');
-    } else if (this.stage.restMs) await rest(this.stage.restMs);
+    } else if (restMs >= 1) await rest(restMs);
     return result.latencies.length;
   }
 

@@ -2,7 +2,13 @@ import { sql } from 'kysely';
 import type { SaleTransaction } from '../../infra/sales/stored.ts';
 import { merchantKeys } from '../../infra/sales/terms.ts';
 import { canonicalKey } from '../../shared/ed25519.ts';
-import { prepareRecord, transactionId, verifiedSigners, type AtribRecord } from '../../shared/records/index.ts';
+import {
+  MAX_SIGNERS,
+  prepareRecord,
+  transactionId,
+  verifiedSigners,
+  type AtribRecord,
+} from '../../shared/records/index.ts';
 import { orderKeysOf } from '../../shared/sales/index.ts';
 import {
   adoptable,
@@ -52,8 +58,7 @@ export async function attest(batch: Batch, ready: readonly Ready[]): Promise<rea
 
 async function log({ runtime }: Batch, { merchant }: Draft, record: AtribRecord) {
   const prepared = prepareRecord(record, record.timestamp);
-  const { proof } = await runtime.appender.append(merchant.id, prepared);
-  return { record, hash: prepared.hash, log_index: proof.log_index };
+  return { record, hash: prepared.hash, log_index: await runtime.appendRecord(merchant.id, prepared) };
 }
 
 /** Two batches may still choose the same transaction; the claim's primary key then fails one, which runs again. */
@@ -99,7 +104,11 @@ export async function noteSigners({ unit, drafts }: Batch): Promise<void> {
       record.signers?.some((entry) => !known.includes(canonicalKey(entry.creator_key))),
     );
     if (news.length === 0) return [];
-    const signers = [...new Set([...known, ...verifiedSigners(news.map(({ record }) => record))])];
+    const all = [...new Set([...known, ...verifiedSigners(news.map(({ record }) => record))])];
+    // Anybody with the log URL can add signers. Past the limit, only those who count are kept.
+    const counts = (key: string) =>
+      known.includes(key) || key === merchant.signer.publicKey || merchant.settings.trusted_keys.includes(key);
+    const signers = all.filter((key, position) => position < MAX_SIGNERS || counts(key));
     return { merchant, progress, signers };
   });
   if (grown.length === 0) return;

@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import { loadSessionGraphs, type SessionGraph } from '../../infra/log/session-graphs.ts';
+import { loadSessionGraphs, tokenOfTransaction, type SessionGraph } from '../../infra/log/session-graphs.ts';
 import { findRecords } from '../../infra/log/visible-records.ts';
 import type { Terms } from '../../infra/sales/stored.ts';
 import {
@@ -12,7 +12,7 @@ import {
 } from '../../infra/sales/terms.ts';
 import { calculateLogged, signRecommendation } from '../../shared/calculation/index.ts';
 import { canonicalKey } from '../../shared/ed25519.ts';
-import { EVENT_TYPES, type LoggedRecord } from '../../shared/records/index.ts';
+import { EVENT_TYPES } from '../../shared/records/index.ts';
 import { contextLookup, summaryOf, type Batch, type Draft } from './draft.ts';
 import { versionsAmong } from './late-records.ts';
 import type { Ready } from './readiness.ts';
@@ -54,7 +54,10 @@ export async function calculate(batch: Batch, ready: readonly Ready[]): Promise<
     };
     const recommendation = signRecommendation(fields, merchant.signer);
     draft.calculated = { recommendation, terms, calls, public_key: merchant.signer.publicKey };
-    if (draft.recalculation) draft.summary = summaryOf(draft.facts, merchant, draft.calculated);
+    // The summary was made under the currency that was pinned before, or else the merchant's present one.
+    if (draft.recalculation || terms.currency !== merchant.settings.currency) {
+      draft.summary = summaryOf(draft.facts, merchant, draft.calculated);
+    }
     draft.newVersions.push(...versionsAmong(draft, records));
     draft.seen_size = size;
     draft.hasNewRecords = size < batch.size;
@@ -77,10 +80,7 @@ async function pinGraphs({ unit, size: seen }: Batch, ready: readonly Ready[]): 
   const sessions = sales.map(({ draft, records, size }, position) => ({
     ...contextLookup(draft, size),
     records: size < seen ? undefined : [...records, ...since[position]!],
-    sessionTokens: (found: readonly LoggedRecord[]) =>
-      found
-        .filter(({ hash }) => hash === draft.progress.transaction!.hash)
-        .flatMap(({ record }) => record.session_token ?? []),
+    sessionTokens: tokenOfTransaction(draft.progress.transaction!.hash),
   }));
   const graphs = await loadSessionGraphs(unit.tx, sessions);
   return sales.map(({ draft, size }, position) => ({ ...graphs[position]!, draft, size }));

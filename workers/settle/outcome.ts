@@ -1,7 +1,7 @@
 import type { Terms } from '../../infra/sales/stored.ts';
 import { UNSIGNED } from '../../shared/calculation/index.ts';
 import { structural, trust, type Finding } from '../../shared/findings.ts';
-import { poolOf, splitPool } from '../../shared/money/pool.ts';
+import { payoutsOf } from '../../shared/payouts/sale-payouts.ts';
 import { crossAttestation } from '../../shared/records/index.ts';
 import type { Payout, Sale, WaitingFor } from '../../shared/sale.ts';
 import { delegationOf } from '../../shared/sales/index.ts';
@@ -23,12 +23,10 @@ export function outcomeOf(draft: Draft): Outcome {
   const standing = standingOf(draft, terms, cross_attestation);
   const authority = delegationOf(draft.facts, summary);
 
-  let payouts: Payout[] = [];
-  if (standing.state === 'settled') {
-    const pool = poolOf(summary.amount! - summary.refunded!, terms!.share!);
-    const split = splitPool(pool, calculated!.recommendation.distribution);
-    payouts = split.payouts.map(({ creator_key, amount }) => ({ creator_key, amount: String(amount) }));
-  }
+  const payouts =
+    standing.state === 'settled'
+      ? payoutsOf(summary.amount! - summary.refunded!, terms!.share!, calculated!.recommendation.distribution)
+      : [];
 
   const view = {
     order_key: draft.order_key,

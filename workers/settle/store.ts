@@ -5,6 +5,7 @@ import { newId } from '../../infra/ids.ts';
 import { dueMarks } from '../../infra/queues/due.ts';
 import { graphMark } from '../../infra/queues/marks.ts';
 import type { Basis } from '../../infra/sales/stored.ts';
+import { hashRefBytes } from '../../shared/hash.ts';
 import { saleJson, type Settlement } from '../../shared/sale.ts';
 import { book, differences, type Entry } from './book.ts';
 import { isAttributable, NOT_WATCHING, type Batch, type Draft } from './draft.ts';
@@ -16,6 +17,7 @@ const saleColumns = new Columns({
   state: 'text',
   joined_to: 'text',
   context_id: 'text',
+  awaited_hash: 'bytea',
   seen_size: 'bigint',
   settlement_id: 'text',
   facts: 'json',
@@ -25,7 +27,8 @@ const saleColumns = new Columns({
 
 const replaceSale = sql`
   on conflict (merchant_id, order_key) do update set
-    state = excluded.state, joined_to = excluded.joined_to, context_id = excluded.context_id, seen_size = excluded.seen_size,
+    state = excluded.state, joined_to = excluded.joined_to, context_id = excluded.context_id,
+    awaited_hash = excluded.awaited_hash, seen_size = excluded.seen_size,
     settlement_id = excluded.settlement_id, facts = excluded.facts, progress = excluded.progress, view = excluded.view`;
 
 const settlementColumns = new Columns({
@@ -93,6 +96,7 @@ export async function store({ unit, drafts, marks, claims, now, size }: Batch): 
       state: summary.has_message && joined_to === null ? view.state : null,
       joined_to,
       context_id: draft.context_id,
+      awaited_hash: summary.token && !progress.named && isAttributable(draft) ? hashRefBytes(summary.token) : null,
       seen_size: draft.seen_size,
       settlement_id: settlement?.id,
       facts: JSON.stringify(draft.facts),
@@ -100,8 +104,7 @@ export async function store({ unit, drafts, marks, claims, now, size }: Batch): 
       view: viewText,
     });
     if (draft.hasNewFacts && isAttributable(draft)) {
-      const awaited = summary.token && !progress.named ? [summary.token] : [];
-      for (const ref of [...summary.content_ids, ...awaited]) refs.push({ ref, merchant_id, order_key });
+      for (const ref of summary.content_ids) refs.push({ ref, merchant_id, order_key });
     }
     if (draft.evidence?.isNews) {
       const data = saleJson(viewText, JSON.stringify(settlement ?? null));

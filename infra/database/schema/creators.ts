@@ -42,6 +42,7 @@ export interface CreatorTables {
     terms: Json<Agreed>;
     /** What the caller was answered. */
     record: Json<PolicyRecord>;
+    record_id: string;
     /** The id of the agent's own record, if it submitted one. */
     submitted_id: string | null;
     created_at: Generated<Date>;
@@ -96,10 +97,12 @@ export const creators = `
     context_id ${KEY} not null,
     terms json not null,
     record json not null,
+    record_id ${KEY} not null,
     submitted_id text,
     created_at timestamptz not null default now(),
     primary key (merchant_id, context_id)
   );
+  create index on negotiations (record_id);
 
   create table countersignatures (
     merchant_id ${KEY} not null references merchants,

@@ -13,6 +13,8 @@ export interface SaleTables {
     state: SaleState | null;
     joined_to: string | null;
     context_id: string | null;
+    /** The record that its atrib token names, until that is logged. */
+    awaited_hash: Buffer | null;
     /** Whatever enters the log at or after this tree size is news to the sale. */
     seen_size: number;
     settlement_id: string | null;
@@ -22,7 +24,7 @@ export interface SaleTables {
     /** The Sale as JSON, less its settlement. */
     view: string;
   };
-  /** The content ids and the token's record hash by which a record finds a sale before they share a context. */
+  /** The content ids by which a transaction finds a sale before they share a context. */
   sale_refs: { ref: string; merchant_id: string; order_key: string };
   /** A transaction belongs to one sale. */
   transactions: { merchant_id: string; id: string; order_key: string };
@@ -47,6 +49,7 @@ export const sales = `
     state ${KEY},
     joined_to ${KEY},
     context_id ${KEY},
+    awaited_hash bytea,
     seen_size bigint not null,
     settlement_id ${KEY},
     facts json not null,
@@ -56,6 +59,7 @@ export const sales = `
   ) ${INLINE};
   create index on sales (merchant_id, state, seq) where state is not null;
   create index on sales (context_id) where context_id is not null;
+  create index on sales (awaited_hash) where awaited_hash is not null;
 
   create table sale_refs (
     ref ${KEY} not null,

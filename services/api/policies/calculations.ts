@@ -2,7 +2,7 @@ import { sql } from 'kysely';
 import { z } from 'zod';
 import type { Db } from '../../../infra/database/connect.ts';
 import { loadSessionGraphs } from '../../../infra/log/session-graphs.ts';
-import { findRecords, readTreeSize } from '../../../infra/log/visible-records.ts';
+import { findRecords } from '../../../infra/log/visible-records.ts';
 import { loadMerchants } from '../../../infra/merchants/load.ts';
 import { calculateLogged, recommendationSchema, signRecommendation } from '../../../shared/calculation/index.ts';
 import { isTransactionOf } from '../../../shared/graph/session.ts';
@@ -13,6 +13,7 @@ import { contextId } from '../../../shared/schemas.ts';
 import { areContextsLarge, defineTask, runOffThread } from '../../compute/index.ts';
 import { HttpError, invalidField } from '../../http/problem.ts';
 import { Reply } from '../../http/reply.ts';
+import { sizeWithinLog } from '../transparency/tree-size.ts';
 import { route } from '../../http/route.ts';
 import { draftPolicy } from './fields.ts';
 
@@ -42,9 +43,7 @@ const calculation = defineTask<Request>({
   isLarge: (db, { context_id }) => areContextsLarge(db, [context_id]),
   async run({ db, vault, logIdentity }, request) {
     const { merchant_id, context_id, policy } = request;
-    const present = await readTreeSize(db);
-    const size = request.tree_size ?? present;
-    if (size > present) throw invalidField('tree_size', `must be at most ${present}, the size of the log`);
+    const size = await sizeWithinLog(db, request.tree_size);
 
     const lookup = { merchant_id, key: context_id, size };
     const records = (await findRecords(db, 'context_id', [lookup]))[0]!;

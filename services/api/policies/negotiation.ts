@@ -122,6 +122,7 @@ async function pin(app: App, merchant_id: string, request: Request): Promise<Pol
       context_id,
       terms: JSON.stringify(terms),
       record: JSON.stringify(record),
+      record_id: record.record_id,
       submitted_id: submitted?.record_id ?? null,
     })
     .onConflict((taken) => taken.doNothing())

@@ -3,9 +3,8 @@ import { once } from 'node:events';
 import type { MessagePort } from 'node:worker_threads';
 import { Batcher } from '../../../infra/batcher.ts';
 import { isUnavailable } from '../../../infra/database/errors.ts';
-import type { LogAppender, RecordSubmission } from '../../../infra/log/appender.ts';
+import type { AppendRecord, LogAppender, RecordSubmission } from '../../../infra/log/appender.ts';
 import { messageOf, TributaryError } from '../../../shared/errors.ts';
-import type { AppendRecord } from '../../../workers/runtime.ts';
 
 type Answer = number[] | { readonly code: string; readonly message: string };
 
@@ -29,5 +28,6 @@ export function relayAppends(port: MessagePort): AppendRecord {
     if (Array.isArray(answer)) return answer;
     throw new TributaryError(answer.code, answer.message);
   });
-  return (merchant_id, { record, canonical, hash }) => batcher.add({ merchant_id, entry: { record, canonical, hash } }, canonical.length);
+  return (merchant_id, { record, canonical, hash }) =>
+    batcher.add({ merchant_id, entry: { record, canonical, hash } }, canonical.length);
 }

@@ -85,7 +85,7 @@ export async function startService(env: Environment, role: Role): Promise<Servic
     const runtime = await openRuntime(config, log, wake);
     closers.push(() => runtime.close());
     if (role !== 'api') {
-      workers = await startWorkerThread(config);
+      workers = await startWorkerThread(runtime);
       closers.push(workers.close);
     }
 

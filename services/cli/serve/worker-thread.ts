@@ -1,7 +1,8 @@
 import { once } from 'node:events';
-import { Worker } from 'node:worker_threads';
-import type { Config } from '../../../infra/config.ts';
+import { MessageChannel, Worker } from 'node:worker_threads';
 import type { Wake } from '../../../infra/queues/stages.ts';
+import type { Runtime } from '../../../infra/runtime.ts';
+import { serveAppends } from './append-relay.ts';
 
 export type ThreadMessage = Parameters<Wake> | 'close';
 
@@ -14,9 +15,14 @@ export interface WorkerThread {
  * Runs the workers on a thread of their own, so that no calculation or evidence check delays an answer. If the thread
  * fails later, so does the process, for its supervisor to restart.
  */
-export async function startWorkerThread(config: Config): Promise<WorkerThread> {
+export async function startWorkerThread({ config, appender }: Runtime): Promise<WorkerThread> {
+  const { port1, port2: appends } = new MessageChannel();
+  serveAppends(port1, appender);
   // Beside the bundled chunks' folder.
-  const thread = new Worker(new URL('../worker-thread.js', import.meta.url), { workerData: config });
+  const thread = new Worker(new URL('../worker-thread.js', import.meta.url), {
+    workerData: { config, appends },
+    transferList: [appends],
+  });
   const send = (message: ThreadMessage) => thread.postMessage(message);
   await once(thread, 'message');
   return {
