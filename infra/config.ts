@@ -31,7 +31,7 @@ export const environmentSchema = z.object({
   TRIBUTARY_LOG_LEVEL: z.enum(['silent', 'error', 'warn', 'info', 'debug']).default('info'),
   TRIBUTARY_RETENTION_DAYS: z.coerce.number('must be a number of days').positive().max(36_500).default(30),
   TRIBUTARY_INGEST_RATE: whole(1, 1e9).default(50_000),
-  TRIBUTARY_API_RATE: whole(1, 1e9).default(5_000),
+  TRIBUTARY_API_RATE: whole(1, 1e9).default(20_000),
   TRIBUTARY_ACCOUNTABLE_NAME: z.string().optional(),
   TRIBUTARY_ACCOUNTABLE_EMAIL: z.string().optional(),
 });

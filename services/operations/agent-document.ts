@@ -8,6 +8,9 @@ export const CAPABILITIES = [
   { id: 'forward-receipt', path: '/v1/receipts', description: 'Forward a completion response or a payment receipt.' },
   { id: 'link-order', path: '/v1/links', description: 'Say which session an order came from.' },
   { id: 'report-gaps', path: '/v1/gap-nodes', description: 'Report tool calls that returned no signed record.' },
+  { id: 'negotiate', path: '/v1/policy-records', description: "Agree the terms on which a session's sale is shared." },
+  { id: 'preflight', path: '/v1/preflights', description: 'Ask whether a delegation may buy, and reserve the price.' },
+  { id: 'verify', path: '/v1/verifications', description: 'Check a settlement recommendation against the log.' },
 ] as const;
 
 function settingAt(path: string): string {

@@ -68,7 +68,8 @@ export function describingRoutes(allRoutes: () => readonly Route[]): Route[] {
       reply: z.looseObject({ $schema: z.string() }),
       handle({ params: { capability } }) {
         const path = CAPABILITIES.find(({ id }) => id === capability)?.path;
-        const body = allRoutes().find((route) => route.method === 'POST' && route.path === path)?.body;
+        const call = allRoutes().find((route) => route.method === 'POST' && route.path === path);
+        const body = call?.body ?? call?.rawBody;
         if (!body) throw notFound('capability');
         if (!schemas.has(capability)) schemas.set(capability, Reply.json(200, jsonSchemaOf(body, 'input'), PUBLISHED));
         return schemas.get(capability);

@@ -2,6 +2,7 @@ import { sql } from 'kysely';
 import type { Db } from '../../infra/database/connect.ts';
 import type { Tables } from '../../infra/database/schema/index.ts';
 import { pruneDeliveries } from '../../infra/events/index.ts';
+import { pruneEvidence } from '../../infra/evidence/index.ts';
 
 export interface Pruning {
   readonly table: keyof Tables;
@@ -61,6 +62,7 @@ export function prunings(db: Db, retentionDays: number): Pruning[] {
 
   return [
     pruneMessages(db, retained),
+    through('evidence', pruneEvidence),
     through('deliveries', pruneDeliveries),
     where('refusals', 'last_at', retained),
     where('idempotency_keys', 'expires_at'),

@@ -1,0 +1,146 @@
+// What it takes to call every route in earnest: a merchant that owns one of everything, and a good request for each.
+import { countersign, recordHash } from '../../shared/records/index.ts';
+import { chainOf, manifestWith, principal } from './delegations.js';
+import { createIssuer } from './evidence.js';
+import { payingMerchant } from './payouts.js';
+import { policyWith } from './policies.js';
+import { acpCompletion, acpOrder } from './rail-messages.js';
+import { testSigner, toolCall } from './records.js';
+import { acpSignature, request } from './service.js';
+import { browse, keyOf, newContext } from './shopping.js';
+
+/** Every entry of `ROUTES`, as the OpenAPI document has it. Those that delete come last. */
+export async function routesOf(service) {
+  const { paths, components } = (await request('GET', `${service.url}/openapi.json`)).body;
+  const routes = Object.entries(paths).flatMap(([path, methods]) =>
+    Object.entries(methods).map(([verb, operation]) => {
+      const method = verb.toUpperCase();
+      return { name: `${method} ${path}`, method, path, ...operation };
+    }),
+  );
+  return {
+    routes: routes.sort((a, b) => (a.method === 'DELETE') - (b.method === 'DELETE')),
+    schemas: components.schemas,
+  };
+}
+
+/** A token of each scope. */
+export async function tokensOf(merchant) {
+  const tokens = { merchant: merchant.api_key };
+  for (const scope of ['forwarder', 'agent', 'log', 'graph']) {
+    tokens[scope] = (await merchant.post('/v1/tokens', { scope })).token;
+  }
+  return tokens;
+}
+
+/** `receiver` is a local server, which is all that the service is ever told to call. */
+export async function furnishedMerchant(service, receiver) {
+  const issuer = createIssuer();
+  const policy = policyWith();
+  const merchant = await payingMerchant(service, ['search', 'reviews'], {
+    policy,
+    evidence: issuer.trust,
+    trusted_principals: [principal.hex],
+  });
+  const subscription = await merchant.post('/v1/subscriptions', { url: `${receiver.url}/events` });
+  const { context_id, records } = await browse(merchant);
+  const policyRecord = await merchant.post('/v1/policy-records', { context_id });
+  const order_key = `cs_${newContext()}`;
+  const evidence = issuer.autonomous({ orderId: order_key, amount: 10000 });
+  await merchant.post('/v1/receipts', { context_id, evidence, ...acpCompletion({ id: order_key }) });
+  const { settlement } = await merchant.sale(
+    order_key,
+    (sale) => sale.settlement && sale.evidence?.status === 'passed',
+  );
+  const { record } = await merchant.get(`/v1/sales/${order_key}/transaction`);
+  const preflight = { delegation: chainOf({}), intent: 'buy', document: manifestWith() };
+  const [failedJob] = await service.sql(`
+    insert into due (stage, merchant_id, key, input, due_at, attempts, error)
+    values ('settle', '${merchant.id}', '${order_key}', '{"kind":"review"}', now() + interval '1 hour', 1, 'staged') returning id`);
+  const ids = {
+    preflights: (await merchant.post('/v1/preflights', preflight)).id,
+    tokens: (await merchant.post('/v1/tokens', { scope: 'agent' })).id,
+    subscriptions: subscription.id,
+    settlements: settlement.id,
+    creators: merchant.creators.search.id,
+    payouts: (await merchant.post('/v1/payouts')).id,
+    events: (await merchant.get('/v1/events')).data[0].id,
+    'policy-records': policyRecord.record_id,
+  };
+  const hash = recordHash(records[0]);
+  const named = { order_key, context_id, hash, merchant_id: merchant.id };
+  const anyones = { version: '1', capability: 'link-order' };
+
+  const order = acpOrder({ id: `cs_${newContext()}` }).body;
+  const gap = {
+    type: 'gap_node',
+    tool_url: `${receiver.url}/mcp`,
+    tool_name: 'sizing',
+    timestamp: Date.now(),
+    signed: false,
+  };
+  const bodies = {
+    'POST /log/{token}/v1/entries': toolCall('search', { context_id: newContext() }),
+    'POST /v1/gap-nodes': { ...gap, context_id },
+    'POST /webhooks/{merchant_id}': order,
+    'POST /webhooks/{merchant_id}/agentic_checkout/webhooks/order_events': order,
+    'POST /v1/receipts': { context_id, ...acpCompletion({ id: order_key }) },
+    'POST /v1/links': { order_key, context_id },
+    'POST /v1/merchants': { name: 'Another shop', policy },
+    'POST /v1/tokens': { scope: 'log' },
+    'POST /v1/sales/{order_key}/amount': { paid: true },
+    'POST /v1/sales/{order_key}/join': { order_key },
+    'POST /v1/sales/{order_key}/signatures': countersign(record, testSigner('agent')),
+    'POST /v1/sales/{order_key}/evidence': evidence,
+    'POST /v1/subscriptions': { url: `${receiver.url}/events` },
+    'POST /v1/subscriptions/{id}/replay': { event_id: ids.events },
+    'PUT /v1/policy': policy,
+    'POST /v1/policy/what-if': { policy, order_keys: [order_key] },
+    'POST /v1/policy-records': { context_id, server_urls: [`${receiver.url}/mcp`] },
+    'POST /v1/calculations': { context_id, policy },
+    'POST /v1/creators': { name: 'Sizing', keys: [keyOf('sizing')] },
+    'POST /v1/verifications': { recommendation: settlement.recommendation },
+    'POST /v1/preflights': preflight,
+    'POST /v1/revocations': { link_id: hash },
+    'POST /dashboard/api/session': { token: merchant.api_key },
+  };
+
+  return {
+    merchant,
+    subscription,
+    tokens: await tokensOf(merchant),
+    /** What nobody else may learn. */
+    privateIds: [...Object.values(ids), order_key, context_id, hash],
+    /** An `{id}` is of the thing that the path names before it. */
+    paramsOf: ({ path }) => ({
+      ...named,
+      ...anyones,
+      path: path.includes('/entries/') ? '000.p/1' : '0/000.p/1',
+      id: { ...ids, 'failed-jobs': failedJob.id }[/([\w-]+)\/\{id\}/.exec(path)?.[1]],
+    }),
+    queryOf: ({ path }) =>
+      ({ '/v1/consistency': { from: 1 }, '/v1/search': { q: order_key } })[path.replace('/log/{token}', '')] ?? {},
+    bodyOf: ({ name, requestBody }) => requestBody && (bodies[name] ?? {}),
+  };
+}
+
+/** Calls a route with the token wherever the route takes one. `params` and `query` are written into the URL as they are. */
+export async function callRoute(service, { method, path }, { token, params, query, body, headers, webhookSecret }) {
+  const inUrl = path.includes('{token}');
+  const filled = path.replace(/\{(\w+)\}/g, (_, name) => (name === 'token' ? (token ?? 'none') : params[name]));
+  const url = `${service.url}${filled}?${Object.entries(query)
+    .map((pair) => pair.join('='))
+    .join('&')}`;
+  if (path.endsWith('/stream')) {
+    const response = await fetch(url, { headers: { ...(token && { authorization: `Bearer ${token}` }), ...headers } });
+    await response.body.cancel();
+    return { status: response.status, text: '' };
+  }
+  const bytes = typeof body === 'string' || Buffer.isBuffer(body) ? body : JSON.stringify(body);
+  const signature = webhookSecret && path.startsWith('/webhooks') && acpSignature(webhookSecret, bytes);
+  return request(method, url, {
+    token: inUrl ? undefined : token,
+    body: bytes,
+    headers: { origin: service.url, ...signature, ...headers },
+  });
+}
