@@ -41,7 +41,8 @@ export function reading<Value>(source: string, read: () => Value): Value {
     return read();
   } catch (error) {
     if (!(error instanceof TributaryError)) throw error;
-    throw new TributaryError(String(error.code), `${source}: ${error.message}`);
+    // The JSON parser quotes the file, line breaks and all.
+    throw new TributaryError(String(error.code), `${source}: ${error.message.replace(/\s+/g, ' ')}`);
   }
 }
 

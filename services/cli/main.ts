@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { EXIT, EXIT_HELP, fail } from './exit.ts';
 import { forTerminal } from './terminal.ts';
@@ -54,9 +55,11 @@ const COMMANDS: Record<string, Entry[]> = {
   ],
 };
 
+const manifest = createRequire(import.meta.url)('tributary-pipeline/package.json') as { version: string };
+
 const program = new Command('tributary')
   .description('Works out who contributed to a sale, and what each is owed.')
-  .helpCommand(false)
+  .version(manifest.version)
   .addHelpText('after', EXIT_HELP)
   .configureOutput({ outputError: (message, write) => write(message.split('\n').map(forTerminal).join('\n')) })
   .showHelpAfterError('Add --help to see how to use it.')
@@ -65,12 +68,25 @@ const program = new Command('tributary')
 // A reader such as `head` has had all that it wants.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => (error.code === 'EPIPE' ? process.exit() : fail(error)));
 
+/** The default subcommand would take a mistyped one for its own argument, and complain of that. */
+function checkSubcommand(command: Command, word = 'help'): void {
+  if (command.commands.length === 0 || word === 'help' || word.startsWith('-')) return;
+  if (command.commands.some((known) => known.name() === word || known.alias() === word)) return;
+  command.error(
+    `error: unknown command '${word}'. Choose from: ${command.commands.map((known) => known.name()).join(', ')}`,
+  );
+}
+
+const [asked, next] = process.argv.slice(process.argv[2] === 'help' ? 3 : 2);
+
 try {
   for (const [group, entries] of Object.entries(COMMANDS)) {
     for (const [name, summary, load] of entries) {
       const command = program.command(name).summary(summary).helpGroup(group);
       // Only the command that was asked for is loaded, so that each starts quickly.
-      if (name === process.argv[2]) (await load())(command);
+      if (name !== asked) continue;
+      (await load())(command);
+      checkSubcommand(command, next);
     }
   }
   await program.parseAsync();

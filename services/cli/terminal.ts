@@ -1,7 +1,8 @@
 // Everything that a command prints goes through here, so that nobody's text can move the cursor or reorder a line.
 import { styleText } from 'node:util';
 
-const UNSAFE = /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
+// The two joiners stay: emoji and Persian are spelt with them, and they move nothing.
+const UNSAFE = /(?!\u200C|\u200D)[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
 
 export const forTerminal = (text: string): string => text.replace(UNSAFE, '\uFFFD');
 

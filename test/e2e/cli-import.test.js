@@ -70,7 +70,9 @@ test('refused lines are reported by number and cause, and the rest go in', async
 test.each([
   ['an array', JSON.stringify([acpOrder().body]), "jq -c '.[]'"],
   ['indented JSON', JSON.stringify(acpOrder().body, null, 2), 'jq -c .'],
-])('%s is refused whole, with the way to convert it', async (_name, content, remedy) => {
+  ['a file with CR line ends', linesOf([acpOrder(), acpOrder()], '\r'), 'not CR'],
+  ['an empty file', '\n', 'it is empty'],
+])('%s is refused whole, with the cause', async (_name, content, remedy) => {
   const { code, stderr } = await importing('webhooks', { api_key: 'unused' }, content);
   expect([code, stderr]).toEqual([1, expect.stringContaining(remedy)]);
 });

@@ -109,6 +109,7 @@ test.each([
   ['calculate', '[]', 'expected one session'],
   ['detect', '"text"', 'expected a response'],
   ['detect', `{${HOSTILE}`, 'Invalid JSON'],
+  ['detect', '{\n"total": NaN\n}', 'Invalid JSON'],
   ['detect', '', 'it is empty'],
   ['detect', '['.repeat(1_000) + ']'.repeat(1_000), 'nests deeper'],
 ])('%s says what is wrong with its input (%#)', async (command, input, cause) => {
@@ -129,20 +130,20 @@ test('every command has --help, and neither that nor a client command loads a se
     'register.mjs',
   );
   const env = { NODE_OPTIONS: `--import ${pathToFileURL(hook)}`, TRIBUTARY_API_KEY: 'key' };
-  const names = [...(await tributary(['--help'], { env })).stdout.matchAll(/^ {2}([a-z][a-z-]+) /gm)].map(
+  const names = [...(await tributary(['--help'], { env })).stdout.matchAll(/^ {2}(?!help)([a-z][a-z-]+) /gm)].map(
     ([, name]) => name,
   );
   expect(names).toEqual(expect.arrayContaining(['demo', 'import', 'restore', 'agent']));
   const manual = readFileSync(new URL('../../docs/command-line.md', import.meta.url), 'utf8');
   for (const name of names) {
     expect((await tributary([name, '--help'], { env })).stdout).toContain(`Usage: tributary ${name}`);
-    expect(manual).toContain(`| \`${name}`);
+    expect(manual).toContain(`\`${name}`);
   }
 
   const server = await startLocalServer((_request, response) =>
     response.writeHead(200, { 'content-type': 'application/json' }).end('{"data":[],"next_cursor":null}'),
   );
-  for (const args of [['sales'], ['balances'], ['payouts'], ['import', 'webhooks', '-']]) {
+  for (const args of [['sales'], ['balances'], ['payouts'], ['import', 'webhooks', newFile(acpCompletion())]]) {
     expect(await tributary([...args, '--url', server.url], { env })).toMatchObject({ code: 0, stderr: '' });
   }
   await server.close();

@@ -31,6 +31,9 @@ function checkFirstLine(file: string, { bytes }: Line): void {
   if (start.startsWith('[')) {
     throw unexpectedShape(file, `${ONE_PER_LINE}, not a JSON array. Convert it with: jq -c '.[]'`);
   }
+  if (bytes.includes('}\r{')) {
+    throw unexpectedShape(file, `${ONE_PER_LINE}, and LF or CRLF after it, not CR. Convert it with: jq -c .`);
+  }
   if (start === '{') throw unexpectedShape(file, `${ONE_PER_LINE}, not indented JSON. Convert it with: jq -c .`);
 }
 
@@ -91,6 +94,8 @@ async function sendLines(file: string, target: Target, concurrency: number, repo
       void post(line, outgoing.body);
       if (outgoing.inOrder) await untilFewerThan(1);
     }
+    // What a failed export leaves.
+    if (count === 0) throw unexpectedShape(file, `${ONE_PER_LINE}, but it is empty`);
     await untilFewerThan(1);
   } finally {
     progress?.stop();
