@@ -2,11 +2,12 @@ import fc from 'fast-check';
 import { signRecord } from '../../shared/records/index.ts';
 import { callRoute, furnishedMerchant, routesOf } from '../support/every-route.js';
 import { startLocalServer } from '../support/local-server.js';
+import * as rails from '../support/rail-messages.js';
 import { testSigner } from '../support/records.js';
 import { ADMIN_TOKEN, useService } from '../support/service.js';
 
 const SEED = Number(process.env.FUZZ_SEED ?? 1);
-const BODIES_PER_ROUTE = Number(process.env.FUZZ_RUNS ?? 40);
+const EDITS_PER_BODY = Number(process.env.FUZZ_RUNS ?? 40);
 
 // None of these is a host or a URL, so the service is never sent anywhere but to the test's own receiver.
 const TEXTS = [
@@ -56,6 +57,21 @@ const IN_URLS = [
   '9007199254740991',
 ];
 const HEADERS = ['idempotency-key', 'tributary-merchant', 'last-event-id', 'cookie', 'content-encoding', 'request-id'];
+
+const OTHER_BODIES = {
+  'POST /v1/receipts': [
+    'ucpOrder',
+    'x402Receipt',
+    'mppCharge',
+    'mppSession',
+    'a2aTask',
+    'commerceReceipt',
+    'ap2LegacyMandate',
+  ].map((name) => rails[name]()),
+  'POST /webhooks/{merchant_id}': [
+    rails.acpOrder({ type: 'order_update', adjustments: [rails.acpAdjustment({ amount: 100 })] }).body,
+  ],
+};
 
 const service = useService();
 let receiver;
@@ -111,11 +127,13 @@ function* variantsOf(route, good, schemas) {
   if (good.body === undefined) return;
   for (const body of WHOLE_BODIES) yield { body };
   const { schema } = route.requestBody.content['application/json'];
-  const paths = [['extra'], ...pathsIn(good.body), ...pathsAllowedBy(schema, schemas)];
-  const edits = fc.noBias(fc.tuple(fc.constantFrom(...paths), fc.constantFrom(...VALUES)));
-  for (const [path, json] of fc.sample(edits, { seed: SEED, numRuns: BODIES_PER_ROUTE })) {
-    const body = withValueAt(good.body, path, json);
-    yield { body: route.path.endsWith('/entries') ? resigned(body) : body };
+  for (const base of [good.body, ...(OTHER_BODIES[route.name] ?? [])]) {
+    const paths = [['extra'], ...pathsIn(base), ...pathsAllowedBy(schema, schemas)];
+    const edits = fc.noBias(fc.tuple(fc.constantFrom(...paths), fc.constantFrom(...VALUES)));
+    for (const [path, json] of fc.sample(edits, { seed: SEED, numRuns: EDITS_PER_BODY })) {
+      const body = withValueAt(base, path, json);
+      yield { body: route.path.endsWith('/entries') ? resigned(body) : body };
+    }
   }
 }
 

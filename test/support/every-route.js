@@ -93,7 +93,7 @@ export async function furnishedMerchant(service, receiver) {
     'POST /v1/sales/{order_key}/signatures': countersign(record, testSigner('agent')),
     'POST /v1/sales/{order_key}/evidence': evidence,
     'POST /v1/subscriptions': { url: `${receiver.url}/events` },
-    'POST /v1/subscriptions/{id}/replay': { event_id: ids.events },
+    'POST /v1/subscriptions/{id}/replay': { since: new Date().toISOString() },
     'PUT /v1/policy': policy,
     'POST /v1/policy/what-if': { policy, order_keys: [order_key] },
     'POST /v1/policy-records': { context_id, server_urls: [`${receiver.url}/mcp`] },
