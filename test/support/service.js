@@ -160,8 +160,9 @@ export async function startService({ queue = 'postgres', role, env: extra } = {}
     ...service,
     env,
     sql,
-    /** Waits until nothing is due now. */
-    idle: () => until(async () => (await sql('select from due where due_at <= now() limit 1')).length === 0),
+    /** Waits until nothing is due. `now()` precedes the snapshot, and would miss work handed on in between. */
+    idle: () =>
+      until(async () => (await sql('select from due where due_at <= clock_timestamp() limit 1')).length === 0),
     async close() {
       await service.stop();
       await database.drop();
