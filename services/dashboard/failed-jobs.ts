@@ -11,8 +11,6 @@ import { MERCHANT_OR_OPERATOR, visibleTo } from './scope.ts';
 /** A message that failed has no facts, and reading it properly is what failed. This finds the usual fields, as JSON. */
 const NAMED_ORDER = String.raw`"(?:order_key|checkout_session_id)":("(?:[^"\\]|\\.)*")`;
 
-const KEYED_BY_ORDER: readonly StageName[] = ['settle', 'evidence'];
-
 type Row = Pick<FailedJob, 'id' | 'key' | 'error' | 'attempts'> & {
   stage: StageName;
   merchant_id: string;
@@ -23,7 +21,7 @@ type Row = Pick<FailedJob, 'id' | 'key' | 'error' | 'attempts'> & {
 const show = ({ due_at, named, merchant_id, ...job }: Row): FailedJob => ({
   ...job,
   merchant_id: merchant_id === EVERY_MERCHANT ? null : merchant_id,
-  order_key: KEYED_BY_ORDER.includes(job.stage) ? job.key : (JSON.parse(named ?? 'null') as string | null),
+  order_key: job.stage === 'settle' ? job.key : (JSON.parse(named ?? 'null') as string | null),
   next_attempt_at: due_at.toISOString(),
 });
 
@@ -55,7 +53,10 @@ const list = route({
     if (afterId === undefined) throw invalidCursor();
     const { rows } = await sql<Row>`
       select id, stage, merchant_id, key, error, attempts, due_at,
-        case stage when 'detect' then (select substring(payload from ${NAMED_ORDER}) from messages where id = key::bigint) end as named
+        substring(case stage
+          when 'detect' then (select payload from messages where id = key::bigint)
+          when 'evidence' then input::text
+        end from ${NAMED_ORDER}) as named
       from due where error is not null and ${visibleTo(caller)} and (merchant_id, id) > (${afterMerchant}, ${numericCursor(afterId)})
       order by merchant_id, id limit ${limit + 1}
     `.execute(app.db);

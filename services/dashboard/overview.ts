@@ -5,8 +5,10 @@ import type { Db } from '../../infra/database/connect.ts';
 import { deliveryBacklog, ofEndpoint } from '../../infra/events/deliveries.ts';
 import { SALE_STATES, type SaleState } from '../../shared/sale.ts';
 import { route, type Caller } from '../http/route.ts';
+import { countLiveWorkers } from '../operations/pipeline-state.ts';
 import { deploymentActivity, merchantActivity } from './activity.ts';
-import { MAX_COUNT, overviewSchema, type Overview } from './schemas.ts';
+import { MAX_COUNT } from './constants.ts';
+import { overviewSchema, type Overview } from './schemas.ts';
 import { MERCHANT_OR_OPERATOR, merchantsOf, visibleTo } from './scope.ts';
 
 const CAP = sql.lit(MAX_COUNT + 1);
@@ -15,7 +17,7 @@ const countOf = (rows: Statement) => sql`(select count(*) from (${rows} limit ${
 /** Reading what a sale waits for costs more than counting it. */
 const WAITING_SAMPLE = 200;
 
-const DUE_STAGES = ['detect', 'graph', 'settle', 'evidence', 'discover'];
+const DUE_STAGES = ['detect', 'graph', 'settle', 'evidence'];
 const MERCHANT_STAGES = ['detect', 'settle', 'evidence'];
 
 type Backlog = { stage: string; count: number; oldest_due_at: Date | null };
@@ -58,7 +60,7 @@ async function waitingOf(db: Db, caller: Caller) {
 }
 
 async function countsOf(db: Db, caller: Caller) {
-  type Counts = Pick<Overview, 'sales' | 'failed_jobs' | 'failing_subscriptions' | 'workers'>;
+  type Counts = Pick<Overview, 'sales' | 'failed_jobs' | 'failing_subscriptions'>;
   const { rows } = await sql<Counts & { last_refusal_at: Date | null }>`
     select
       (select json_object_agg(wanted, ${countOf(salesIn(caller, sql`seq`))}) from unnest(${SALE_STATES}::text[]) wanted) as sales,
@@ -66,8 +68,7 @@ async function countsOf(db: Db, caller: Caller) {
       ${countOf(sql`
         select from subscriptions where ${visibleTo(caller)}
           and coalesce(disabled_reason <> 'requested', failing_since is not null)`)} as failing_subscriptions,
-      (select max(last_at) from refusals where ${visibleTo(caller)}) as last_refusal_at,
-      ${caller.merchant ? sql`null` : sql`(select count(*) from heartbeats where seen_at > now() - interval '30 s')`} as workers
+      (select max(last_at) from refusals where ${visibleTo(caller)}) as last_refusal_at
   `.execute(db);
   return { ...rows[0]!, last_refusal_at: rows[0]!.last_refusal_at?.toISOString() ?? null };
 }
@@ -87,6 +88,7 @@ export const getOverview = route({
     const waiting = await waitingOf(db, caller);
     return {
       ...counts,
+      workers: caller.merchant ? null : await countLiveWorkers(db),
       waiting: waiting.map((row) => ({ ...row, at_least: counts.sales[row.state] > WAITING_SAMPLE })),
       backlog: await backlogOf(db, caller),
       activity: await (caller.merchant

@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { SALE_STATES } from '../../shared/sale.ts';
 import { amountText } from '../../shared/schemas.ts';
+import { MAX_COUNT } from './constants.ts';
 
 export const sessionSchema = z
   .object({
@@ -11,9 +12,6 @@ export const sessionSchema = z
   .meta({ id: 'DashboardSession' });
 
 export type Session = z.infer<typeof sessionSchema>;
-
-/** Counting stops past this, so that a page costs the same however much is stored. */
-export const MAX_COUNT = 1_000;
 
 const count = z.int().meta({ description: `${MAX_COUNT + 1} stands for any number above ${MAX_COUNT}.` });
 const time = z.iso.datetime();

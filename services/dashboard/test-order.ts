@@ -1,14 +1,17 @@
 import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
+import { findSale } from '../../infra/sales/read.ts';
 import { signerFromSeed } from '../../shared/ed25519.ts';
 import { sha256 } from '../../shared/hash.ts';
 import { contentId, EVENT_TYPES, prepareRecord, signRecord } from '../../shared/records/index.ts';
 import { route } from '../http/route.ts';
 import { accept } from '../ingest/receipts.ts';
-import { TEST_CURRENCY } from './test-currency.ts';
+import { TEST_CURRENCY } from './constants.ts';
 
 const CALLS = ['test_search', 'test_reviews', 'test_search', 'test_sizing'];
 const TOTAL = 12_000;
+const PATIENCE_MS = 3_000;
 
 export const sendTestOrder = route({
   method: 'POST',
@@ -49,6 +52,9 @@ export const sendTestOrder = route({
       order: { id, checkout_session_id: id, permalink_url: `https://shop.invalid/orders/${id}` },
     };
     await accept(call, 'receipt', { context_id, body });
+    // So that the caller can read the sale at once, unless no worker is running.
+    const giveUpAt = Date.now() + PATIENCE_MS;
+    while (Date.now() < giveUpAt && !(await findSale(app.db, merchant.id, id))) await sleep(25);
     return { order_key: id, context_id };
   },
 });

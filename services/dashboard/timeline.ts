@@ -19,17 +19,18 @@ interface Subject {
   readonly sale: FoundSale;
   /** Every key that the sale goes by. */
   readonly keys: string[];
+  readonly evidenceIds: readonly string[];
 }
 
 /** One list of steps for each thing read, newest thing first. */
 type Part = (subject: Subject) => Promise<Step[][]>;
 
-const ARRIVALS: Record<MessageSource, string> = {
-  webhook: 'Webhook received',
-  receipt: 'Receipt received',
-  link: 'Link received',
-  supplied: 'Details supplied by the merchant',
-  join: 'Joined to another order key',
+const NOUNS: Record<MessageSource, string> = {
+  webhook: 'Webhook',
+  receipt: 'Receipt',
+  link: 'Link',
+  supplied: "Merchant's correction",
+  join: 'Join of two order keys',
 };
 
 function gistOf({ orders = [], payments = [], refusals = [], contexts, token }: SaleFacts): string {
@@ -38,7 +39,7 @@ function gistOf({ orders = [], payments = [], refusals = [], contexts, token }: 
     ...orders.flatMap(({ adjustments = [] }) => adjustments.map(({ kind, state }) => `${kind} ${state}`)),
     ...payments.map(({ outcome }) => `payment ${outcome}`),
     ...refusals,
-    ...(contexts ?? token ? ['names its context'] : []),
+    ...((contexts ?? token) ? ['names its context'] : []),
   ]
     .slice(0, 6)
     .join(', ')
@@ -53,11 +54,11 @@ const messages: Part = async ({ db, merchant_id, keys }) => {
     order by message_id desc limit ${LIMIT + 1}
   `.execute(db);
   return rows.map(({ source, received_at, detected_at, facts }) => [
-    { at: received_at, stage: 'ingest', summary: ARRIVALS[source] },
+    { at: received_at, stage: 'ingest', summary: `${NOUNS[source]} received` },
     {
       at: Math.max(+detected_at, +received_at),
       stage: 'detect',
-      summary: facts.protocol ? `Read as ${facts.protocol[1]}` : 'Read',
+      summary: `${NOUNS[source]} read${facts.protocol ? ` as ${facts.protocol[1]}` : ''}`,
       detail: gistOf(facts) || undefined,
     },
   ]);
@@ -85,7 +86,12 @@ const eventsOf = ({ merchant_id, sale }: Subject) => sql`
 const events: Part = async (subject) => {
   const { rows } = await sql<{ id: string; type: string; created_at: Date }>`${eventsOf(subject)}`.execute(subject.db);
   return rows.map(({ id, type, created_at }) => [
-    { at: created_at, stage: type === 'evidence.checked' ? 'evidence' : 'publish', summary: `Event ${type}`, event_id: id },
+    {
+      at: created_at,
+      stage: type === 'evidence.checked' ? 'evidence' : 'publish',
+      summary: `Event ${type}`,
+      event_id: id,
+    },
   ]);
 };
 
@@ -132,20 +138,33 @@ const payouts: Part = async ({ db, merchant_id, sale }) => {
       from ledger where merchant_id = ${merchant_id} and order_key = ${sale.order_key}
     ) runs where payout_id is not null order by payout_id desc limit ${LIMIT + 1}
   `.execute(db);
-  return rows.map(({ payout_id, created_at }) => [{ at: created_at, stage: 'pay', summary: 'Taken by a payout run', payout_id }]);
+  return rows.map(({ payout_id, created_at }) => [
+    { at: created_at, stage: 'pay', summary: 'Taken by a payout run', payout_id },
+  ]);
 };
 
-const unfinished: Part = async ({ db, merchant_id, sale: { progress, state }, keys }) => {
+const unfinished: Part = async ({ db, merchant_id, sale: { progress, state }, keys, evidenceIds }) => {
   const { rows } = await sql<{ id: number; stage: string; error: string; due_at: Date }>`
     select id, stage, error, due_at from due
-    where error is not null and merchant_id = ${merchant_id} and key = any(${keys}) and stage <> 'detect' limit ${LIMIT}
+    where error is not null and merchant_id = ${merchant_id}
+      and key = any(case stage when 'settle' then ${keys}::text[] when 'evidence' then ${evidenceIds}::text[] end) limit ${LIMIT}
   `.execute(db);
   const steps = rows.map(({ id, stage, error, due_at }): Step[] => [
-    { at: due_at, stage, outcome: 'failed', summary: `The ${stage} job failed and will be retried`, detail: error, job_id: id },
+    {
+      at: due_at,
+      stage,
+      outcome: 'failed',
+      summary: `The ${stage} job failed and will be retried`,
+      detail: error,
+      job_id: id,
+    },
   ]);
   if (state !== 'waiting' || progress.review_at === undefined) return steps;
   const detail = progress.missing_parents ? 'Waiting for a missing record of the chain.' : 'Waiting for more records.';
-  return [[{ at: progress.review_at, stage: 'settle', outcome: 'due', summary: 'Calculation is due', detail }], ...steps];
+  return [
+    [{ at: progress.review_at, stage: 'settle', outcome: 'due', summary: 'Calculation is due', detail }],
+    ...steps,
+  ];
 };
 
 export const getTimeline = route({
@@ -167,7 +186,7 @@ export const getTimeline = route({
       .executeTakeFirstOrThrow();
     const parts: Step[][][] = [];
     for (const part of [messages, revisions, events, deliveries, payouts, unfinished]) {
-      parts.push(await part({ db, merchant_id, sale, keys: orderKeysOf(facts) }));
+      parts.push(await part({ db, merchant_id, sale, keys: orderKeysOf(facts), evidenceIds: facts.evidence ?? [] }));
     }
     // The sort is stable, so steps of the same instant stay in the order of the pipeline.
     const entries = parts

@@ -1,6 +1,7 @@
 import Big from 'big.js';
 import { exponentOf } from '../../../shared/money/currencies.ts';
 import { toMajorUnits } from '../../../shared/money/decimal.ts';
+import { MAX_COUNT } from '../constants.ts';
 
 const grouped = (decimal: string) => decimal.replace(/\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ','));
 
@@ -25,6 +26,8 @@ export const percentField = (share: number | null | undefined) =>
   share == null ? '' : new Big(share).times(100).toFixed();
 
 export const number = (value: number) => value.toLocaleString('en-US', { maximumSignificantDigits: 21 });
+
+export const capped = (count: number) => (count > MAX_COUNT ? `${number(MAX_COUNT)}+` : number(count));
 
 export const rounded = (value: number) => value.toLocaleString('en-US', { maximumFractionDigits: value < 10 ? 3 : 1 });
 

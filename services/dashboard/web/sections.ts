@@ -1,19 +1,55 @@
 import type { ComponentType } from 'preact';
+import { Approvals } from './pages/approvals.tsx';
+import { Balances } from './pages/balances.tsx';
+import { Creators } from './pages/creators.tsx';
+import { EventPage } from './pages/deliveries.tsx';
+import { Jobs } from './pages/jobs.tsx';
 import { Merchants } from './pages/merchants.tsx';
+import { Overview } from './pages/overview.tsx';
+import { Payout, Payouts } from './pages/payouts.tsx';
+import { Refusals } from './pages/refusals.tsx';
+import { Sales } from './pages/sales.tsx';
+import { Search } from './pages/search.tsx';
+import { Setup } from './pages/setup.tsx';
+import { SubscriptionPage, Subscriptions } from './pages/subscriptions.tsx';
+import { PolicyPage } from './policy/page.tsx';
+import { SalePage } from './sale/page.tsx';
 import type { IconName } from './ui/icon.tsx';
 
 export interface Section {
   readonly path: string;
   readonly label: string;
-  /** Where it stands in the menu, if it does. */
-  readonly menu?: { readonly group: string; readonly icon: IconName };
+  /** Only a section with an icon is in the menu. */
+  readonly icon?: IconName;
+  /** The heading of the part of the menu that starts here. */
+  readonly heading?: string;
   readonly needs?: 'merchant' | 'operator';
-  readonly Page: ComponentType;
+  readonly Page?: ComponentType;
   /** The page of one item, at `path/id`. */
   readonly Item?: ComponentType<{ id: string }>;
 }
 
 export const SECTIONS: readonly Section[] = [
-  { path: '', label: 'Overview', Page: Merchants },
-  { path: 'merchants', label: 'Merchants', needs: 'operator', menu: { group: '', icon: 'merchants' }, Page: Merchants },
+  { path: '', label: 'Overview', icon: 'overview', Page: Overview },
+  { path: 'sales', label: 'Sales', icon: 'sales', needs: 'merchant', Page: Sales, Item: SalePage },
+  { path: 'approvals', label: 'Approvals', icon: 'approvals', needs: 'merchant', Page: Approvals },
+  { path: 'balances', label: 'Balances', icon: 'money', heading: 'Money', needs: 'merchant', Page: Balances },
+  { path: 'payouts', label: 'Payouts', icon: 'payouts', needs: 'merchant', Page: Payouts, Item: Payout },
+  { path: 'creators', label: 'Creators', icon: 'creators', needs: 'merchant', Page: Creators },
+  { path: 'policy', label: 'Policy', icon: 'policy', needs: 'merchant', Page: PolicyPage },
+  {
+    path: 'subscriptions',
+    label: 'Subscriptions',
+    icon: 'subscriptions',
+    heading: 'Pipeline',
+    needs: 'merchant',
+    Page: Subscriptions,
+    Item: SubscriptionPage,
+  },
+  { path: 'jobs', label: 'Failed jobs', icon: 'jobs', Page: Jobs },
+  { path: 'refusals', label: 'Refused webhooks', icon: 'refusals', Page: Refusals },
+  { path: 'setup', label: 'Set-up', icon: 'setup', needs: 'merchant', Page: Setup },
+  { path: 'merchants', label: 'Merchants', icon: 'merchants', needs: 'operator', Page: Merchants },
+  { path: 'search', label: 'Search', Page: Search },
+  { path: 'events', label: 'Event', needs: 'merchant', Item: EventPage },
 ];

@@ -19,18 +19,18 @@ interface Place {
 function Content({ section: path, id }: Place) {
   const { operator, merchant } = useViewer();
   const section = SECTIONS.find((section) => section.path === path);
-  if (!section || (section.needs === 'operator' && !operator) || (id && !section.Item)) {
+  if (!section || (section.needs === 'operator' && !operator) || !(id ? section.Item : section.Page)) {
     return <Page title="No such page" about={<a href={href('')}>Go to the overview</a>} />;
   }
   if (section.needs === 'merchant' && !merchant) return <PickMerchant title={section.label} />;
-  return id && section.Item ? <section.Item id={decodeURIComponent(id)} /> : <section.Page />;
+  return id ? section.Item && <section.Item id={decodeURIComponent(id)} /> : section.Page && <section.Page />;
 }
 
 function MerchantPicker({ section }: { section: string }) {
   const { operator, merchants, merchant } = useViewer();
   if (!operator) return <p class="own-name">{merchant?.name}</p>;
   const pick = (id: string) => {
-    const stays = id || !SECTIONS.some(({ path, needs }) => path === section && needs === 'merchant');
+    const stays = SECTIONS.some(({ path, needs, Page }) => path === section && Page && (id || needs !== 'merchant'));
     navigate(href(stays && section ? `/${section}` : '', { merchant: id, q: parameter('q') }));
   };
   return (
@@ -47,14 +47,14 @@ function MerchantPicker({ section }: { section: string }) {
 
 function Menu({ section }: { section: string }) {
   const { operator } = useViewer();
-  const listed = SECTIONS.filter(({ menu, needs }) => menu && (operator || needs !== 'operator'));
+  const listed = SECTIONS.filter(({ icon, needs }) => icon && (operator || needs !== 'operator'));
   return (
     <nav aria-label="Main">
-      {listed.map(({ path, label, menu }, position) => (
+      {listed.map(({ path, label, icon, heading }) => (
         <>
-          {menu!.group !== (listed[position - 1]?.menu!.group ?? '') && <p>{menu!.group}</p>}
+          {heading && <p>{heading}</p>}
           <a href={href(path && `/${path}`)} aria-current={path === section && 'page'}>
-            <Icon name={menu!.icon} />
+            <Icon name={icon!} />
             {label}
           </a>
         </>

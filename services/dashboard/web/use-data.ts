@@ -49,8 +49,7 @@ export function usePages<Item>(path: string, refreshMs?: number): Paged<Item> {
   const [trail, setTrail] = useState({ path, cursors: [] as string[] });
   const cursors = trail.path === path ? trail.cursors : [];
   const page = useData<Page<Item>>(withQuery(path, { limit: PAGE_SIZE, cursor: cursors.at(-1) }), refreshMs);
-  // A list that can be polled has a cursor even at its end.
-  const cursor = page.value?.data.length === PAGE_SIZE && page.value.next_cursor;
+  const cursor = page.value?.next_cursor;
   return {
     ...page,
     previous: cursors.length > 0 ? () => setTrail({ path, cursors: cursors.slice(0, -1) }) : undefined,

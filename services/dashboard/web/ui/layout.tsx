@@ -66,13 +66,23 @@ export const Notice = ({ tone, children }: { tone: Tone; children: ComponentChil
   </div>
 );
 
-export const Stat = ({ label, note, children }: { label: string; note?: string; children: ComponentChildren }) => (
-  <div class="stat">
-    <span class="muted">{label}</span>
-    <strong>{children}</strong>
-    {note && <small class="muted">{note}</small>}
-  </div>
-);
+export function Stat(props: { label: string; note?: string; href?: string; children: ComponentChildren }) {
+  const { label, note, href, children } = props;
+  const content = (
+    <>
+      <span class="muted">{label}</span>
+      <strong>{children}</strong>
+      {note && <small class="muted">{note}</small>}
+    </>
+  );
+  return href ? (
+    <a class="stat" href={href}>
+      {content}
+    </a>
+  ) : (
+    <div class="stat">{content}</div>
+  );
+}
 
 /** Entries with nothing to show are left out. */
 export const Facts = ({ of }: { of: Record<string, ComponentChildren> }) => (

@@ -49,7 +49,10 @@ export function PagedTable<Row>(props: { pages: Paged<Row>; columns: Columns<Row
   return (
     <>
       <Await data={pages}>
-        {({ data }) => (data.length === 0 && !previous ? empty : <Table rows={data} columns={columns} />)}
+        {({ data }) => {
+          if (data.length > 0) return <Table rows={data} columns={columns} />;
+          return (previous ?? next) ? <p class="empty muted">Nothing on this page.</p> : empty;
+        }}
       </Await>
       {(previous ?? next) && (
         <footer class="row end">

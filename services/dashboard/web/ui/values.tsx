@@ -9,9 +9,9 @@ export const Badge = ({ tone = 'plain', children }: { tone?: Tone; children: Com
 );
 
 const STATUSES_BY_TONE: Partial<Record<Tone, string[]>> = {
-  good: ['settled', 'pass', 'delivered', 'enabled', 'approved', 'permitted'],
-  warn: ['waiting', 'warn', 'pending', 'held', 'retrying'],
-  bad: ['fail', 'failed', 'disabled', 'denied'],
+  good: ['settled', 'pass', 'passed', 'found', 'delivered', 'enabled', 'reserved', 'confirmed'],
+  warn: ['waiting', 'warn', 'pending', 'held', 'retrying', 'failing'],
+  bad: ['invalid', 'refused', 'unreachable', 'fail', 'failed', 'disabled', 'denied'],
   info: ['recommended'],
 };
 

@@ -1,0 +1,73 @@
+import { TEST_CURRENCY } from '../../constants.ts';
+import { money } from '../format.ts';
+import { href } from '../location.ts';
+import type { Balance } from '../types.ts';
+import { Empty, Page } from '../ui/layout.tsx';
+import { TestBadge, useCreatorNames } from '../ui/names.tsx';
+import { PagedTable } from '../ui/table.tsx';
+import { Badge } from '../ui/values.tsx';
+import { usePages } from '../use-data.ts';
+import { CreatorForm } from './creators.tsx';
+
+const needsCreator = ({ creator_id, currency }: Balance) => creator_id === null && currency !== TEST_CURRENCY;
+
+export function Balances() {
+  const pages = usePages<Balance>('/v1/balances', 5_000);
+  const nameOf = useCreatorNames(pages.value?.data.map(({ creator_id }) => creator_id).join());
+  return (
+    <Page
+      title="Balances"
+      about="What each key is owed: all that is booked, less all that is paid out."
+      actions={
+        <a class="button" href={href('/payouts')}>
+          Go to payouts
+        </a>
+      }
+    >
+      <div class="card">
+        <PagedTable
+          pages={pages}
+          empty={
+            <Empty
+              icon="money"
+              title="Nothing is owed yet"
+              actions={
+                <a class="button" href={href('/sales')}>
+                  See the sales
+                </a>
+              }
+            >
+              A balance appears when the first sale settles.
+            </Empty>
+          }
+          columns={[
+            {
+              head: 'Creator',
+              cell: (balance) => (
+                <>
+                  {nameOf(balance.creator_key)} {needsCreator(balance) && <Badge>Unregistered</Badge>}
+                  <TestBadge currency={balance.currency} />
+                </>
+              ),
+            },
+            { head: 'Booked', kind: 'figure', cell: ({ booked, currency }) => money(booked, currency) },
+            { head: 'Paid out', kind: 'figure', cell: ({ paid, currency }) => money(paid, currency) },
+            {
+              head: 'Owed',
+              kind: 'figure',
+              cell: ({ amount, currency }) => <strong>{money(amount, currency)}</strong>,
+            },
+            {
+              head: 'Actions',
+              kind: 'actions',
+              cell: (balance) =>
+                needsCreator(balance) && (
+                  <CreatorForm label="Register" creatorKey={balance.creator_key} onDone={pages.reload} />
+                ),
+            },
+          ]}
+        />
+      </div>
+    </Page>
+  );
+}

@@ -1,0 +1,156 @@
+import { api } from '../api.ts';
+import { fractionOf, percent, percentField, words } from '../format.ts';
+import type { Creator } from '../types.ts';
+import { Field, FormButton, type Values } from '../ui/forms.tsx';
+import { Empty, Page } from '../ui/layout.tsx';
+import { PagedTable } from '../ui/table.tsx';
+import { Badge, Copyable, toneOf } from '../ui/values.tsx';
+import { usePages } from '../use-data.ts';
+
+interface CreatorFormProps {
+  label: string;
+  creator?: Creator;
+  /** A key that has earned something, to start from. */
+  creatorKey?: string;
+  primary?: boolean;
+  onDone: () => void;
+}
+
+export function CreatorForm({ label, creator, creatorKey, primary, onDone }: CreatorFormProps) {
+  async function save({ text, list }: Values) {
+    // When adding, a field left out is filled in from the domain. When changing, an emptied one is cleared.
+    const empty = creator ? null : undefined;
+    await api(creator ? 'PATCH' : 'POST', creator ? `/v1/creators/${creator.id}` : '/v1/creators', {
+      name: text('name'),
+      keys: list('keys'),
+      domain: text('domain') ?? empty,
+      server_url: text('server_url') ?? empty,
+      payout_reference: text('payout_reference') ?? empty,
+      accepted_floor: fractionOf(text('accepted_floor') ?? '0'),
+    });
+    onDone();
+  }
+  const unregistered = creator?.discovery.claimed_keys
+    .map(({ key }) => key)
+    .filter((key) => !creator.keys.includes(key));
+  const hint = unregistered?.length
+    ? `Its domain also claims ${[...new Set(unregistered)].join(', ')}.`
+    : 'One key or DID a line. What these keys earn is paid to this creator.';
+  return (
+    <FormButton
+      label={label}
+      title={creator ? 'Edit the creator' : 'Register a creator'}
+      submit="Save"
+      primary={primary}
+      onSubmit={save}
+    >
+      <Field label="Name" name="name" initial={creator?.name} required />
+      <Field label="Keys" name="keys" type="lines" initial={creator?.keys.join('\n') ?? creatorKey} hint={hint} />
+      <div class="pair">
+        <Field
+          label="Payout reference"
+          name="payout_reference"
+          initial={creator?.payout_reference}
+          hint="Your name for where it is paid."
+        />
+        <Field
+          label="Accepted floor (%)"
+          name="accepted_floor"
+          type="number"
+          max={100}
+          initial={percentField(creator?.accepted_floor)}
+          hint="The most of its floor you honour."
+        />
+        <Field label="Domain" name="domain" initial={creator?.domain} hint="Its documents are read from here." />
+        <Field
+          label="Server URL"
+          name="server_url"
+          type="url"
+          initial={creator?.server_url}
+          hint="As its records name it."
+        />
+      </div>
+    </FormButton>
+  );
+}
+
+function Published({ discovery }: Creator) {
+  const documents = Object.entries(discovery.documents).filter(([, { outcome }]) => outcome !== 'absent');
+  return (
+    <div class="row">
+      {documents.length === 0 && <span class="muted">—</span>}
+      {documents.map(([kind, { outcome, reason }]) => (
+        <span key={kind} title={reason ?? undefined}>
+          <Badge tone={toneOf(outcome)}>
+            {words(kind)}: {outcome}
+          </Badge>
+        </span>
+      ))}
+    </div>
+  );
+}
+
+export function Creators() {
+  const pages = usePages<Creator>('/v1/creators', 10_000);
+  const actions = (creator: Creator) => (
+    <div class="row">
+      <CreatorForm label="Edit" creator={creator} onDone={pages.reload} />
+      <FormButton
+        label="Remove"
+        title={`Remove ${creator.name}`}
+        danger
+        onSubmit={() => api('DELETE', `/v1/creators/${creator.id}`).then(pages.reload)}
+      >
+        <p>What its keys have earned stays in the ledger, but no run pays it until they are registered again.</p>
+      </FormButton>
+    </div>
+  );
+  return (
+    <Page
+      title="Creators"
+      about="Any key can earn a share. Payout runs pay only the keys of registered creators."
+      actions={<CreatorForm label="Register a creator" primary onDone={pages.reload} />}
+    >
+      <div class="card">
+        <PagedTable
+          pages={pages}
+          empty={
+            <Empty icon="creators" title="No creators yet">
+              Register one here, or from its key under Balances once it has earned something.
+            </Empty>
+          }
+          columns={[
+            {
+              head: 'Name',
+              cell: ({ name, domain }) => (
+                <>
+                  <strong>{name}</strong>
+                  <small class="muted">{domain}</small>
+                </>
+              ),
+            },
+            {
+              head: 'Keys',
+              cell: ({ keys }) =>
+                keys.length === 0 ? (
+                  <Badge tone="warn">None</Badge>
+                ) : (
+                  <>
+                    <Copyable label="key" text={keys[0]!} length={14} />
+                    {keys.length > 1 && ` +${keys.length - 1}`}
+                  </>
+                ),
+            },
+            {
+              head: 'Payout reference',
+              cell: ({ payout_reference }) => payout_reference ?? <span class="muted">—</span>,
+            },
+            { head: 'Publishes', cell: (creator) => <Published {...creator} /> },
+            { head: 'Floor', kind: 'figure', cell: ({ accepted_floor }) => percent(accepted_floor) },
+            { head: 'Actions', kind: 'actions', cell: actions },
+          ]}
+        />
+      </div>
+    </Page>
+  );
+}

@@ -1,0 +1,97 @@
+import type { Sale, SaleState } from '../../../../shared/sale.ts';
+import { api } from '../api.ts';
+import { money, words } from '../format.ts';
+import { href, navigate, parameter, saleHref, withQuery } from '../location.ts';
+import { NEEDS } from '../needs.ts';
+import { Action } from '../ui/forms.tsx';
+import { Empty, Page, Tabs } from '../ui/layout.tsx';
+import { OrderLink } from '../ui/names.tsx';
+import { PagedTable } from '../ui/table.tsx';
+import { Status, Time } from '../ui/values.tsx';
+import { usePages } from '../use-data.ts';
+import { useViewer } from '../viewer.ts';
+
+const STATES: readonly SaleState[] = ['settled', 'waiting', 'recommended', 'reversed', 'not_payable'];
+
+async function sendTestOrder(): Promise<void> {
+  const { order_key } = await api<{ order_key: string }>('POST', '/v1/test-orders');
+  navigate(saleHref(order_key));
+}
+
+export const TestOrderButton = () => (
+  <Action primary run={sendTestOrder}>
+    Send a test order
+  </Action>
+);
+
+export const NoSales = () => (
+  <Empty
+    icon="sales"
+    title="No sales yet"
+    actions={
+      <>
+        <a class="button" href={href('/setup')}>
+          Copy the URLs
+        </a>
+        {useViewer().merchant && <TestOrderButton />}
+      </>
+    }
+  >
+    Point the shop's webhooks and its tools' records at Tributary, or send a test order to watch one settle.
+  </Empty>
+);
+
+export const paidOut = ({ settlement }: Sale) =>
+  settlement?.payouts.reduce((sum, { amount }) => sum + BigInt(amount), 0n) ?? 0n;
+
+function noteOn({ waiting_for, reason }: Sale): string {
+  return reason ? words(reason) : waiting_for.map((need) => `needs ${NEEDS[need].label.toLowerCase()}`).join(', ');
+}
+
+export function Sales() {
+  const state = parameter('state');
+  const pages = usePages<Sale>(withQuery('/v1/sales', { state }), 4_000);
+  const tabs = [undefined, ...STATES].map((one) => ({
+    href: href('/sales', { state: one }),
+    label: words(one ?? 'all'),
+    current: one === state,
+  }));
+  return (
+    <Page title="Sales" about="Newest first.">
+      <Tabs label="State" tabs={tabs} />
+      <div class="card">
+        <PagedTable
+          pages={pages}
+          empty={
+            state ? (
+              <Empty icon="sales" title="No sales in this state">
+                Look under All for the others.
+              </Empty>
+            ) : (
+              <NoSales />
+            )
+          }
+          columns={[
+            { head: 'Order', cell: (sale) => <OrderLink {...sale} /> },
+            {
+              head: 'State',
+              cell: (sale) => (
+                <>
+                  <Status is={sale.state} /> <span class="muted aside-note">{noteOn(sale)}</span>
+                </>
+              ),
+            },
+            { head: 'Rail', cell: ({ protocol }) => protocol ?? '—' },
+            { head: 'Amount', kind: 'figure', cell: ({ amount, currency }) => money(amount, currency) },
+            {
+              head: 'To creators',
+              kind: 'figure',
+              cell: (sale) => (sale.state === 'settled' ? money(paidOut(sale), sale.currency) : '—'),
+            },
+            { head: 'Arrived', kind: 'figure', cell: ({ created_at }) => <Time at={created_at} /> },
+          ]}
+        />
+      </div>
+    </Page>
+  );
+}

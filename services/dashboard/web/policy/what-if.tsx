@@ -1,0 +1,53 @@
+import { money, plural } from '../format.ts';
+import { FindingList } from '../sale/checks.tsx';
+import type { WhatIf } from '../types.ts';
+import { Card, Empty } from '../ui/layout.tsx';
+import { useCreatorNames } from '../ui/names.tsx';
+import { Table } from '../ui/table.tsx';
+import { Badge } from '../ui/values.tsx';
+
+function Change({ change, currency }: WhatIf['totals'][number]) {
+  if (change === '0') return <span class="muted">None</span>;
+  const isLoss = change.startsWith('-');
+  return <Badge tone={isLoss ? 'bad' : 'good'}>{`${isLoss ? '' : '+'}${money(change, currency)}`}</Badge>;
+}
+
+export function WhatIfResult({ result }: { result: WhatIf | undefined }) {
+  const nameOf = useCreatorNames();
+  if (!result?.data.length) {
+    return (
+      <Card title="What if">
+        <Empty icon="policy" title={result ? 'No sales to try it on' : 'Try a draft before you save it'}>
+          {result
+            ? 'Send a test order from Set-up, then try again.'
+            : 'See what your latest sales would have paid each creator. Nothing is booked.'}
+        </Empty>
+      </Card>
+    );
+  }
+  const findings = result.data.flatMap((sale) => sale.findings).filter((finding) => finding.result !== 'pass');
+  const distinct = [...new Map(findings.map((finding) => [finding.reason, finding])).values()].slice(0, 10);
+  return (
+    <Card
+      title="What if"
+      about={`The latest ${plural(result.data.length, 'sale')} under this draft. Nothing is booked.`}
+    >
+      <Table
+        rows={result.totals.toSorted(
+          (a, b) => a.currency.localeCompare(b.currency) || Number(BigInt(b.change) - BigInt(a.change)),
+        )}
+        columns={[
+          { head: 'Creator', cell: ({ creator_key }) => nameOf(creator_key) },
+          { head: 'Now', kind: 'figure', cell: ({ amount_before, currency }) => money(amount_before, currency) },
+          { head: 'Draft', kind: 'figure', cell: ({ amount_after, currency }) => money(amount_after, currency) },
+          { head: 'Change', kind: 'figure', cell: (total) => <Change {...total} /> },
+        ]}
+      />
+      {distinct.length > 0 && (
+        <footer>
+          <FindingList findings={distinct} />
+        </footer>
+      )}
+    </Card>
+  );
+}

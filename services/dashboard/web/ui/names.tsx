@@ -1,0 +1,46 @@
+// How orders, merchants and creators are named wherever they are listed.
+import { useEffect, useState } from 'preact/hooks';
+import { TEST_CURRENCY } from '../../constants.ts';
+import { apiAll } from '../api.ts';
+import { saleHref } from '../location.ts';
+import type { Creator } from '../types.ts';
+import { useViewer } from '../viewer.ts';
+import type { Column } from './table.tsx';
+import { Badge, Copyable } from './values.tsx';
+
+export const TestBadge = ({ currency }: { currency?: string | null }) =>
+  currency === TEST_CURRENCY ? <Badge tone="warn">Test</Badge> : null;
+
+export const OrderLink = (sale: { order_key: string; merchant_id?: string | null; currency?: string | null }) => (
+  <>
+    <a href={saleHref(sale.order_key, sale.merchant_id ? { merchant: sale.merchant_id } : {})}>{sale.order_key}</a>{' '}
+    <TestBadge currency={sale.currency} />
+  </>
+);
+
+/** For lists that span merchants while the operator has picked none. */
+export function useMerchantColumn(): Column<{ merchant_id: string | null }> | false {
+  const { merchant, merchants } = useViewer();
+  const nameOf = (id: string | null) => merchants.find((one) => one.id === id)?.name ?? id ?? 'All';
+  return !merchant && { head: 'Merchant', cell: ({ merchant_id }) => nameOf(merchant_id) };
+}
+
+/** Shows a key by its creator's name once that is known. Names are read again when `version` changes. */
+export function useCreatorNames(version?: unknown) {
+  const [names, setNames] = useState(new Map<string, string>());
+  useEffect(() => {
+    apiAll<Creator>('/v1/creators').then(
+      (creators) => setNames(new Map(creators.flatMap(({ keys, name }) => keys.map((key) => [key, name] as const)))),
+      // The keys alone still identify everyone.
+      () => {},
+    );
+  }, [version]);
+  return (key: string) => (
+    <>
+      {names.has(key) && <strong>{names.get(key)} </strong>}
+      <span class={names.has(key) ? 'muted' : undefined}>
+        <Copyable label="creator key" text={key} length={12} />
+      </span>
+    </>
+  );
+}

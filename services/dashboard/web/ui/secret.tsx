@@ -1,0 +1,9 @@
+import { Notice } from './layout.tsx';
+import { Copyable } from './values.tsx';
+
+export const Secret = ({ label, text }: { label: string; text: string }) => (
+  <>
+    <Notice tone="warn">Copy the {label} now. It is not shown again.</Notice>
+    <Copyable label={label} text={text} />
+  </>
+);
