@@ -54,9 +54,13 @@ export async function furnishedMerchant(service, receiver) {
   );
   const { record } = await merchant.get(`/v1/sales/${order_key}/transaction`);
   const preflight = { delegation: chainOf({}), intent: 'buy', document: manifestWith() };
-  const [failedJob] = await service.sql(`
+  let failedJob;
+  async function stageFailedJob() {
+    [failedJob] = await service.sql(`
     insert into due (stage, merchant_id, key, input, due_at, attempts, error)
     values ('settle', '${merchant.id}', '${order_key}', '{"kind":"review"}', now() + interval '1 hour', 1, 'staged') returning id`);
+  }
+  await stageFailedJob();
   const ids = {
     preflights: (await merchant.post('/v1/preflights', preflight)).id,
     tokens: (await merchant.post('/v1/tokens', { scope: 'agent' })).id,
@@ -108,6 +112,7 @@ export async function furnishedMerchant(service, receiver) {
   return {
     merchant,
     subscription,
+    stageFailedJob,
     tokens: await tokensOf(merchant),
     /** What nobody else may learn. */
     privateIds: [...Object.values(ids), order_key, context_id, hash],
