@@ -1,0 +1,174 @@
+import { callRoute, furnishedMerchant, routesOf, tokensOf } from '../support/every-route.js';
+import { startLocalServer } from '../support/local-server.js';
+import { ADMIN_TOKEN, SECRETS, request, until, useService } from '../support/service.js';
+
+/** Who may call what. A new route fails the tests until it is listed here. */
+const WHO_MAY_CALL = {
+  anyone: `
+    POST /webhooks/{merchant_id}, POST /webhooks/{merchant_id}/agentic_checkout/webhooks/order_events,
+    GET /.well-known/atrib-policy.json, GET /policies/{merchant_id}, GET /policies/{merchant_id}/{version},
+    GET /v1/checkpoint, GET /v1/pubkey, GET /v1/log-pubkey, GET /v1/consistency, GET /v1/tile/{path},
+    GET /dashboard/api/session, POST /dashboard/api/session, DELETE /dashboard/api/session,
+    GET /readyz, GET /healthz, GET /openapi.json, GET /docs, GET /.well-known/agent, GET /schemas/{capability}`,
+  admin: `POST /v1/merchants, GET /v1/merchants, GET /v1/tile/entries/{path}, GET /metrics`,
+  'admin merchant': `
+    POST /v1/tokens, GET /v1/tokens, POST /v1/tokens/{id}/rotate, DELETE /v1/tokens/{id},
+    GET /v1/failed-jobs, POST /v1/failed-jobs/retry, POST /v1/failed-jobs/{id}/retry,
+    GET /v1/refusals, DELETE /v1/refusals, GET /v1/search, GET /dashboard/api/overview`,
+  merchant: `
+    GET /v1/merchant, PATCH /v1/merchant, POST /v1/merchant/webhook-secret, POST /v1/merchant/signing-key,
+    GET /v1/merchant/discovery, POST /v1/test-orders, GET /v1/sales/{order_key}/timeline,
+    GET /v1/preflights, POST /v1/preflights/{id}/approve, POST /v1/preflights/{id}/deny, POST /v1/revocations,
+    GET /v1/sales, GET /v1/sales/{order_key}, GET /v1/sales/{order_key}/settlements,
+    POST /v1/sales/{order_key}/recalculate, POST /v1/sales/{order_key}/amount, POST /v1/sales/{order_key}/join,
+    GET /v1/sales/{order_key}/evidence, POST /v1/sales/{order_key}/evidence/recheck, GET /v1/sales/{order_key}/envelopes,
+    GET /v1/settlements/{id}, GET /v1/settlements/{id}/bundle, GET /v1/settlements/{id}/verification,
+    GET /v1/settlements/{id}/explanation, POST /v1/verifications, GET /v1/lookup/{hash},
+    POST /v1/subscriptions, GET /v1/subscriptions, GET /v1/subscriptions/{id}, PATCH /v1/subscriptions/{id},
+    DELETE /v1/subscriptions/{id}, POST /v1/subscriptions/{id}/secret, POST /v1/subscriptions/{id}/test,
+    POST /v1/subscriptions/{id}/replay, GET /v1/subscriptions/{id}/deliveries,
+    GET /v1/events, GET /v1/events/stream, GET /v1/events/{id}, GET /v1/events/{id}/deliveries,
+    GET /v1/balances, GET /v1/ledger, GET /v1/holds, POST /v1/sales/{order_key}/release,
+    POST /v1/payouts, GET /v1/payouts, GET /v1/payouts/{id}, GET /v1/payouts/{id}/csv,
+    GET /v1/policy, PUT /v1/policy, DELETE /v1/policy, GET /v1/policies, POST /v1/policy/what-if, POST /v1/calculations,
+    POST /v1/creators, GET /v1/creators, GET /v1/creators/{id}, PATCH /v1/creators/{id}, DELETE /v1/creators/{id}`,
+  'merchant forwarder': `POST /v1/receipts, POST /v1/links, POST /v1/sales/{order_key}/evidence`,
+  'merchant agent': `
+    POST /v1/gap-nodes, POST /v1/policy-records, POST /v1/preflights, GET /v1/preflights/{id},
+    GET /v1/sales/{order_key}/transaction, POST /v1/sales/{order_key}/signatures`,
+  log: `
+    POST /log/{token}/v1/entries, GET /log/{token}/v1/checkpoint, GET /log/{token}/v1/pubkey,
+    GET /log/{token}/v1/log-pubkey, GET /log/{token}/v1/consistency, GET /log/{token}/v1/tile/{path}`,
+  graph: `
+    GET /graph/{token}/v1/graph/{context_id}, GET /graph/{token}/v1/graph/{context_id}/nodes,
+    GET /graph/{token}/v1/graph/{context_id}/transaction, GET /graph/{token}/v1/lookup/{hash},
+    GET /graph/{token}/v1/policy-records/{id}`,
+};
+
+/** Evidence may come before its sale, so any order key is taken as the caller's own. */
+const NAMES_THE_CALLERS_OWN = ['POST /v1/sales/{order_key}/evidence'];
+
+const SCOPES = new Map(
+  Object.entries(WHO_MAY_CALL).flatMap(([scopes, names]) =>
+    names.split(',').map((name) => [name.trim(), scopes.split(' ')]),
+  ),
+);
+const scopesOf = ({ name }) => SCOPES.get(name) ?? [];
+const namesAThing = ({ path }) => /\{(id|order_key|context_id|hash)\}/.test(path);
+
+const service = useService({ env: { TRIBUTARY_LOG_LEVEL: 'debug' } });
+let receiver, routes, owner, strangers;
+const replies = [];
+
+beforeAll(async () => {
+  receiver = await startLocalServer();
+  ({ routes } = await routesOf(service));
+  owner = await furnishedMerchant(service, receiver);
+  strangers = await tokensOf(await service.addMerchant());
+});
+afterAll(() => receiver.close());
+
+/** Makes a good request about the owner's things, with this token. */
+async function call(route, token, headers) {
+  const parts = { params: owner.paramsOf(route), query: owner.queryOf(route), body: owner.bodyOf(route) };
+  const reply = await callRoute(service, route, {
+    ...parts,
+    token,
+    headers,
+    webhookSecret: owner.merchant.webhook_secret,
+  });
+  replies.push(reply);
+  return reply;
+}
+
+test('the table lists every route', () => {
+  expect(routes.map(({ name }) => name).sort()).toEqual([...SCOPES.keys()].sort());
+});
+
+test('no token, a revoked one and one of any other scope are refused', async () => {
+  const revoked = await owner.merchant.post('/v1/tokens', { scope: 'merchant' });
+  await owner.merchant.delete(`/v1/tokens/${revoked.id}`);
+  const tokens = { nobody: undefined, revoked: revoked.token, admin: ADMIN_TOKEN, ...owner.tokens };
+  const wrong = [];
+  for (const route of routes.filter((route) => !scopesOf(route).includes('anyone'))) {
+    const refused = Object.entries(tokens).filter(([who]) => !scopesOf(route).includes(who));
+    const checks = refused.map(async ([who, token]) => {
+      const { status } = await call(route, token);
+      if (status !== (['nobody', 'revoked'].includes(who) ? 401 : 403))
+        wrong.push(`${route.name}: ${who} got ${status}`);
+    });
+    await Promise.all(checks);
+  }
+  expect(wrong).toEqual([]);
+});
+
+test("another merchant finds none of the first one's things, even by claiming to act for it", async () => {
+  const isHidden = (route) => namesAThing(route) && !NAMES_THE_CALLERS_OWN.includes(route.name);
+  // Changes come last: they give the stranger things of its own under the same order key and context id.
+  const turnOf = (route) => (isHidden(route) ? 0 : route.method === 'GET' ? 1 : 2);
+  const wrong = [];
+  for (const route of routes.toSorted((a, b) => turnOf(a) - turnOf(b))) {
+    const sent = JSON.stringify([
+      owner.bodyOf(route),
+      owner.queryOf(route),
+      namesAThing(route) && owner.paramsOf(route),
+    ]);
+    const unknown = [...owner.privateIds, owner.merchant.id].filter((id) => !sent.includes(id));
+    for (const scope of scopesOf(route).filter((scope) => scope in strangers)) {
+      const { status, text } = await call(route, strangers[scope], { 'tributary-merchant': owner.merchant.id });
+      if (status >= 500 || (isHidden(route) && status !== 404)) wrong.push(`${route.name}: ${scope} got ${status}`);
+      for (const id of unknown) if (text.includes(id)) wrong.push(`${route.name} shows ${id}`);
+    }
+  }
+  expect(wrong).toEqual([]);
+});
+
+test('each listed scope is let in, and the ids that strangers could not find are real', async () => {
+  const unpublished = ['GET /.well-known/agent', 'GET /.well-known/atrib-policy.json'];
+  const tokens = { ...owner.tokens, admin: ADMIN_TOKEN };
+  const wrong = [];
+  for (const route of routes) {
+    for (const scope of scopesOf(route)) {
+      // Each retry uses one up.
+      if (route.path.startsWith('/v1/failed-jobs')) await owner.stageFailedJob();
+      const { status, text } = await call(route, tokens[scope], { 'idempotency-key': route.name });
+      const findsNothing =
+        unpublished.includes(route.name) || (scope === 'admin' && route.path.startsWith('/v1/tokens/'));
+      // 409 is the route's own answer about the state of a thing that it found.
+      const fits = findsNothing ? status === 404 : status < 300 || status === 409;
+      if (!fits) wrong.push(`${route.name}: ${scope} got ${status} ${text}`);
+    }
+  }
+  expect(wrong).toEqual([]);
+});
+
+test('no secret that was ever sent or shown is in the database or the log', async () => {
+  const chosen = 'a secret of the sender';
+  await owner.merchant.post('/v1/merchant/webhook-secret', { secret: chosen }, { 'idempotency-key': 'chosen' });
+  await owner.merchant.call('POST', '/v1/merchant/webhook-secret', `{"secret": ${chosen}`);
+  await owner.merchant.post('/v1/receipts', { headers: { authorization: `Bearer ${chosen}` }, body: {} });
+  await request('GET', `${owner.merchant.log_url}/mistyped`);
+  const last = await request('GET', `${owner.merchant.graph_url}/graph/%zz`);
+  await until(() => service.logs.some(({ request_id }) => request_id === last.headers.get('request-id')));
+
+  const shown = JSON.stringify([owner, strangers, replies.map(({ text, headers }) => [text, headers?.getSetCookie()])]);
+  const issued = new Set(shown.match(/(?<=trb_[a-z]+_)[0-9a-f]{48}|(?<=whsec_)[\w+/]+/g));
+  expect(issued.size).toBeGreaterThan(20);
+
+  const tables = await service.sql(
+    `select schemaname, tablename from pg_tables where schemaname in ('public', 'bullmq')`,
+  );
+  const everyRow = tables.map(({ schemaname, tablename }) => `select t::text from ${schemaname}."${tablename}" t`);
+  const dump = (await service.sql(everyRow.join(' union all '))).map(({ t }) => t).join('\n');
+  const log = JSON.stringify(service.logs) + service.stderr();
+  expect([dump, log].map((text) => text.includes(owner.merchant.id))).toEqual([true, true]);
+  // Bytes are dumped as hex.
+  const spellings = (secret) => [
+    secret,
+    Buffer.from(secret).toString('hex'),
+    Buffer.from(secret, 'base64').toString('hex'),
+  ];
+  const secrets = [...issued, chosen, ...Object.values(SECRETS)].flatMap(spellings);
+  expect(secrets.filter((secret) => dump.includes(secret))).toEqual([]);
+  expect(secrets.filter((secret) => log.includes(secret))).toEqual([]);
+});
