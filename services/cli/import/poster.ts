@@ -7,7 +7,7 @@ import type { Target } from './targets.ts';
 /** About a minute in all: an import is just the load that a busy service sheds. */
 const RETRIES = 9;
 
-/** Posts bodies to one URL. It uses undici's pool because `fetch` costs several times the CPU for each request. */
+/** Posts bodies to one URL. It uses undici's pool because `fetch` costs about three times the CPU for each request. */
 export function openPoster({ url, headers }: Target, connections: number) {
   const { origin, pathname: path } = new URL(url);
   const pool = new Pool(origin, { connections, headersTimeout: 60_000, bodyTimeout: 60_000 });
