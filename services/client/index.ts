@@ -1,4 +1,5 @@
 // The package's `tributary-pipeline/client`. It takes nothing but types from the server.
+/// <reference types="node" preserve="true" />
 export { signerFromSeed, type Signer } from '../../shared/ed25519.ts';
 export { TributaryError } from '../../shared/errors.ts';
 export { createClient, type Client } from './client.ts';
