@@ -6,18 +6,20 @@ import { acpAdjustment, acpCompletion, acpOrder } from '../support/rail-messages
 import { request, spawnService, until, useService } from '../support/service.js';
 import { shop } from '../support/shopping.js';
 
-const service = useService();
-let receiver;
-beforeAll(async () => (receiver = await startLocalServer()));
-afterAll(() => receiver.close());
+const service = useService({ role: 'api' });
+let receiver, worker;
+const startWorker = async (env) => (worker = await spawnService({ role: 'worker', env: { ...service.env, ...env } }));
+
+beforeAll(async () => ([receiver] = await Promise.all([startLocalServer(), startWorker()])));
+afterAll(() => Promise.all([receiver.close(), worker.stop()]));
 
 const count = async (rows) => Number((await service.sql(`select count(*) from ${rows}`))[0].count);
 
 /** Upkeep makes a round whenever a worker starts. */
 async function pruneUntil(isPruned, env) {
-  const worker = await spawnService({ role: 'worker', env: { ...service.env, ...env } });
-  await until(isPruned);
   await worker.stop();
+  await startWorker(env);
+  await until(isPruned);
   expect(worker.logs.filter(({ msg }) => msg === 'could not prune')).toEqual([]);
 }
 
