@@ -1,4 +1,5 @@
-import { mkdtemp, rm } from 'node:fs/promises';
+import { rmSync } from 'node:fs';
+import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { readEnvironment } from '../../../infra/config.ts';
@@ -36,9 +37,8 @@ export async function withDb<Result>(url: string, work: (db: Db) => Promise<Resu
 /** PostgreSQL's programs need a file to seek in, so a pipe goes through one that only this user can read. */
 export async function withScratchFile(work: (file: string) => Promise<void>): Promise<void> {
   const folder = await mkdtemp(join(tmpdir(), 'tributary-'));
-  try {
-    await work(join(folder, 'backup'));
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-  }
+  // On exit, since a closed pipe or Ctrl-C ends the process at once, and the file is the whole database.
+  process.once('exit', () => rmSync(folder, { recursive: true, force: true }));
+  for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => process.exit(1));
+  await work(join(folder, 'backup'));
 }
