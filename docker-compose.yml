@@ -20,6 +20,12 @@ x-tributary: &tributary # The image's health check calls /readyz.
     TRIBUTARY_MASTER_KEY: ${TRIBUTARY_MASTER_KEY:?set it to the output of openssl rand -hex 32}
     TRIBUTARY_PUBLIC_URL: ${TRIBUTARY_PUBLIC_URL:-http://127.0.0.1:8402}
     TRIBUTARY_ALLOW_TARGETS:
+    TRIBUTARY_LOG_LEVEL:
+    TRIBUTARY_RETENTION_DAYS:
+    TRIBUTARY_INGEST_RATE:
+    TRIBUTARY_API_RATE:
+    TRIBUTARY_ACCOUNTABLE_NAME:
+    TRIBUTARY_ACCOUNTABLE_EMAIL:
   depends_on:
     postgres:
       condition: service_healthy

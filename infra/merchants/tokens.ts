@@ -29,12 +29,3 @@ export async function issueToken(db: Db, vault: Vault, grant: Grant & { readonly
     .executeTakeFirstOrThrow();
   return { ...row, token };
 }
-
-export function findGrant(db: Db, token: string): Promise<Grant | undefined> {
-  return db
-    .selectFrom('tokens')
-    .select(['scope', 'merchant_id'])
-    .where('hash', '=', sha256(token))
-    .where(unexpired)
-    .executeTakeFirst();
-}

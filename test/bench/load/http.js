@@ -2,8 +2,6 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { createConnection } from 'node:net';
 
-export const CONNECTIONS = 64;
-
 /** A request's bytes, made before the clock starts. */
 export function post(url, body, headers = {}) {
   const { host, pathname } = new URL(url);
@@ -50,9 +48,9 @@ export function connect(url) {
 }
 
 /** Runs `work` on every connection, again and again, until it returns false. */
-export const onEveryConnection = (work) =>
+export const onEveryConnection = (work, connections = 64) =>
   Promise.all(
-    Array.from({ length: CONNECTIONS }, async () => {
+    Array.from({ length: connections }, async () => {
       while ((await work()) !== false);
     }),
   );

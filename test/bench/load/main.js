@@ -11,8 +11,9 @@ import { checkEventSignature, checkSale, leafOf, newTrip } from '../../support/t
 import { percentiles } from '../measure.js';
 import { connect, listen, onEveryConnection, post } from './http.js';
 
+const SHOPPERS = 256;
 /** Senders pause while this many sales are undelivered, so a backlog cannot grow and flatter the rate. */
-const MAX_UNDELIVERED = 512;
+const MAX_UNDELIVERED = 768;
 
 function webhookOf(shop, message, headers) {
   const body = JSON.stringify(message.body);
@@ -116,7 +117,7 @@ const tasks = {
       undelivered.set(trip.id, trip);
       [sales, pooled] = [sales + 1, pooled + Math.floor(trip.total / 10)];
       for (const request of requests) await http.send(request);
-    });
+    }, SHOPPERS);
     await until(() => undelivered.size === 0, 120_000);
     subscriber.close();
     for (const check of checks) check();
