@@ -9,9 +9,9 @@ import { securityHeaders } from './security-headers.ts';
 
 /** Bull Board's page links to a font host, and has no setting to leave that out. */
 class SelfContainedAdapter extends ExpressAdapter {
-  override setEntryRoute({ method, route, handler }: Parameters<ExpressAdapter['setEntryRoute']>[0]) {
-    this.app[method](route, (_request, response, next) => {
-      const { name, params } = handler({ basePath: this.basePath, uiConfig: this.uiConfig });
+  override setEntryRoute(entry: Parameters<ExpressAdapter['setEntryRoute']>[0]) {
+    this.app[entry.method](entry.route, (_request, response, next) => {
+      const { name, params } = entry.handler({ basePath: this.basePath, uiConfig: this.uiConfig });
       response.render(name, params, (error: Error | null, html) =>
         error ? next(error) : response.send(html.replace(/<link href="https:[^>]*>/g, '')),
       );

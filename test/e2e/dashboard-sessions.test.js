@@ -1,6 +1,6 @@
 import { ADMIN_TOKEN, request, spawnService, useService } from '../support/service.js';
 
-const service = useService();
+const service = useService({ queue: 'redis' });
 const SESSION = '/dashboard/api/session';
 
 const signIn = (token, { url = service.url, headers } = {}) =>

@@ -35,7 +35,16 @@ function followLink(event: MouseEvent): void {
   navigate(link.href);
 }
 
-/** The path below the dashboard's own, still escaped, and the whole address. Used once, at the top. */
+function unescaped(segment: string): string {
+  try {
+    return decodeURIComponent(segment);
+  } catch {
+    // Typed by hand, with a bare percent sign.
+    return segment;
+  }
+}
+
+/** The path below the dashboard's own, and the whole address. Used once, at the top. */
 export function useLocation() {
   const current = () => location.pathname + location.search;
   const [address, setAddress] = useState(current);
@@ -50,5 +59,5 @@ export function useLocation() {
     };
   }, []);
   const [section = '', id] = location.pathname.slice(HOME.length + 1).split('/');
-  return { address, section, id };
+  return { address, section, id: id && unescaped(id) };
 }

@@ -23,7 +23,7 @@ function Content({ section: path, id }: Place) {
     return <Page title="No such page" about={<a href={href('')}>Go to the overview</a>} />;
   }
   if (section.needs === 'merchant' && !merchant) return <PickMerchant title={section.label} />;
-  return id ? section.Item && <section.Item id={decodeURIComponent(id)} /> : section.Page && <section.Page />;
+  return id ? section.Item && <section.Item id={id} /> : section.Page && <section.Page />;
 }
 
 function MerchantPicker({ section }: { section: string }) {

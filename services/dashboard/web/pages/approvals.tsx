@@ -38,7 +38,8 @@ function Decision({ preflight, onDone }: { preflight: Preflight; onDone: () => v
             Agent: chain.length > 0 && <Copyable label="agent's key" text={chain.at(-1)!.delegate} />,
             'On behalf of': principal && <Copyable label="principal's key" text={principal} />,
             Through: plural(chain.length, 'delegation'),
-            Warnings: warnings.join(' ') || null,
+            Warnings:
+              warnings.filter((warning) => findings.every(({ reason }) => reason !== warning)).join(' ') || null,
           }}
         />
         <FindingList findings={findings.filter(({ result }) => result !== 'pass')} />

@@ -27,6 +27,7 @@ export function Balances() {
       <div class="card">
         <PagedTable
           pages={pages}
+          keyOf={({ creator_key, currency }) => creator_key + currency}
           empty={
             <Empty
               icon="money"

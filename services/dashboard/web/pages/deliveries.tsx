@@ -83,6 +83,7 @@ export function EventPage({ id }: { id: string }) {
           <Card title="Deliveries">
             <PagedTable
               pages={deliveries}
+              keyOf={({ subscription_id }) => subscription_id}
               empty={
                 <Empty
                   icon="subscriptions"

@@ -79,7 +79,8 @@ function NewRun() {
           {preview.lines.length > 0 ? (
             <Form submit="Make the run" onSubmit={make} onCancel={close}>
               <Notice tone="info">
-                A run marks these amounts as paid, for good. It moves no money: pay from its lines.
+                A run takes what is payable as it is made, and marks it as paid for good. It moves no money: pay from
+                its lines.
               </Notice>
               <Field
                 label="Reference"
@@ -117,6 +118,7 @@ function Holds() {
     <Card title="On hold" about="Runs skip these sales until you release them, or the reason goes away.">
       <PagedTable
         pages={pages}
+        keyOf={({ order_key, currency }) => `${order_key} ${currency}`}
         empty={
           <Empty icon="check" title="No sale is on hold">
             A sale is held if unknown keys take most of it, one creator floods it with calls, or its evidence fails.

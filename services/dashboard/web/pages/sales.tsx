@@ -62,6 +62,7 @@ export function Sales() {
       <div class="card">
         <PagedTable
           pages={pages}
+          keyOf={({ order_key }) => order_key}
           empty={
             state ? (
               <Empty icon="sales" title="No sales in this state">

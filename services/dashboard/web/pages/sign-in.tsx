@@ -18,8 +18,8 @@ export function SignIn({ onDone }: { onDone: () => void }) {
         </Form>
       </div>
       <p class="muted">
-        A merchant's API key shows that merchant alone. The admin token shows everything: it is{' '}
-        <code>TRIBUTARY_ADMIN_TOKEN</code>, or else kept in the data folder.
+        A merchant's API key shows that merchant alone. The admin token shows everything;{' '}
+        <code class="unbroken">tributary admin-token</code> prints it.
       </p>
     </main>
   );

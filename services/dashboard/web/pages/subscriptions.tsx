@@ -199,6 +199,7 @@ export function SubscriptionPage({ id }: { id: string }) {
           <div class="card">
             <PagedTable
               pages={deliveries}
+              keyOf={({ event_id }) => event_id}
               empty={
                 <Empty icon="subscriptions" title={state ? `No delivery is ${state}` : 'No deliveries yet'}>
                   Send a test event, or replay a range of past ones.

@@ -7,7 +7,7 @@ import { FormButton, valuesOf } from '../ui/forms.tsx';
 import { Await, Card, Notice, Page } from '../ui/layout.tsx';
 import { Table } from '../ui/table.tsx';
 import { toast } from '../ui/toasts.tsx';
-import { Badge, Copyable, Time } from '../ui/values.tsx';
+import { Badge, Time } from '../ui/values.tsx';
 import { useAction, useData } from '../use-data.ts';
 import { useMerchant } from '../viewer.ts';
 import { PolicyFields, policyOf, startingPolicy } from './fields.tsx';
@@ -152,8 +152,12 @@ export function PolicyPage() {
                         ),
                       },
                       {
-                        head: 'Published at',
-                        cell: ({ url }) => <Copyable label="policy URL" text={url} length={16} />,
+                        head: 'Published',
+                        cell: ({ url }) => (
+                          <a href={url} target="_blank">
+                            JSON
+                          </a>
+                        ),
                       },
                       { head: 'Saved', kind: 'figure', cell: ({ created_at }) => <Time at={created_at} /> },
                       {

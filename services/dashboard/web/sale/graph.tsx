@@ -99,7 +99,7 @@ export function Graph({ explanation, parties }: { explanation: Explanation; part
   );
 
   const reveal = (one: Placed | undefined) => one && viewport.current!.scrollTo({ left: one.x - room / 2 });
-  useLayoutEffect(() => void reveal(current), [zoom]);
+  useLayoutEffect(() => void reveal(current ?? placed.at(-1)), [zoom]);
 
   function point({ clientX, clientY, currentTarget }: PointerEvent) {
     const { left, top } = (currentTarget as Element).getBoundingClientRect();
@@ -164,13 +164,13 @@ export function Graph({ explanation, parties }: { explanation: Explanation; part
           onKeyDown={step}
         >
           <svg width={width} height={height} onPointerMove={point} onPointerDown={point} aria-hidden="true">
-            {picture}
             {current && (
               <g class="picked">
                 {links.filter(({ from, to }) => from === current || to === current).map(drawLink)}
                 <circle cx={current.x} cy={current.lane.y} r={11} />
               </g>
             )}
+            {picture}
           </svg>
         </div>
         <Confluence lanes={lanes} height={height} />

@@ -17,7 +17,7 @@ export function Timeline({ orderKey }: { orderKey: string }) {
   const timeline = useData<Entries>(`${salePath(orderKey)}/timeline`, 2_000);
   const first = timeline.value?.entries[0];
   const since =
-    first && `From ${dateTime(first.at)}${timeline.value!.complete ? '' : '. Some earlier steps are left out.'}`;
+    first && `From ${dateTime(first.at)}${timeline.value?.complete ? '' : '. Some earlier steps are left out.'}`;
   return (
     <Card title="Timeline" about={since}>
       <Await data={timeline}>

@@ -20,11 +20,12 @@ export function Field({ label, hint, type = 'text', initial, max, ...rest }: Fie
   const id = useId();
   const [defaultValue] = useState(String(initial ?? ''));
   const shared = { ...rest, id, defaultValue, spellcheck: false, 'aria-describedby': hint ? `${id}-hint` : undefined };
-  const range = type === 'number' && { min: 0, max, step: 'any' };
+  // Preact's types take one kind of input at a time.
+  const kind = { type, ...(type === 'number' && { min: 0, max, step: 'any' }) } as { type: 'text' };
   return (
     <div class="field">
       <label for={id}>{label}</label>
-      {type === 'lines' ? <textarea rows={3} {...shared} /> : <input type={type as 'text'} {...range} {...shared} />}
+      {type === 'lines' ? <textarea rows={3} {...shared} /> : <input {...kind} {...shared} />}
       {hint && (
         <small id={`${id}-hint`} class="muted">
           {hint}

@@ -9,11 +9,15 @@ export interface Column<Row> {
   readonly kind?: 'figure' | 'actions';
 }
 
-/** False stands for a column that this viewer does not get. */
-type Columns<Row> = readonly (Column<Row> | false)[];
+interface Layout<Row> {
+  /** False stands for a column that this viewer does not get. */
+  columns: readonly (Column<Row> | false)[];
+  /** For rows with no `id` in a list that refreshes, so that an open dialog or the focus stays with its own row. */
+  keyOf?: (row: Row) => string;
+}
 
 /** On a narrow screen each row becomes a list of labelled values. */
-export function Table<Row>({ rows, columns: given }: { rows: readonly Row[]; columns: Columns<Row> }) {
+export function Table<Row>({ rows, columns: given, keyOf }: Layout<Row> & { rows: readonly Row[] }) {
   const columns = given.filter((column) => column !== false);
   return (
     <div class="table">
@@ -29,7 +33,7 @@ export function Table<Row>({ rows, columns: given }: { rows: readonly Row[]; col
         </thead>
         <tbody>
           {rows.map((row, position) => (
-            <tr key={(row as { id?: unknown }).id ?? position}>
+            <tr key={keyOf?.(row) ?? (row as { id?: unknown }).id ?? position}>
               {columns.map(({ head, kind, cell }) => (
                 <td key={head} class={kind} data-label={head}>
                   <div>{cell(row)}</div>
@@ -43,14 +47,14 @@ export function Table<Row>({ rows, columns: given }: { rows: readonly Row[]; col
   );
 }
 
-export function PagedTable<Row>(props: { pages: Paged<Row>; columns: Columns<Row>; empty: ComponentChildren }) {
-  const { pages, columns, empty } = props;
+export function PagedTable<Row>(props: Layout<Row> & { pages: Paged<Row>; empty: ComponentChildren }) {
+  const { pages, empty, ...layout } = props;
   const { previous, next } = pages;
   return (
     <>
       <Await data={pages}>
         {({ data }) => {
-          if (data.length > 0) return <Table rows={data} columns={columns} />;
+          if (data.length > 0) return <Table rows={data} {...layout} />;
           return (previous ?? next) ? <p class="empty muted">Nothing on this page.</p> : empty;
         }}
       </Await>

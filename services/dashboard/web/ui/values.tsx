@@ -47,7 +47,9 @@ export function Copyable({ text, label, length }: { text: string; label: string;
       {state === 'manual' ? (
         <input readOnly value={text} aria-label={`${label}, selected for copying`} ref={select} />
       ) : (
-        <code title={text}>{length ? shorten(text, length) : text}</code>
+        <code title={text} class={length ? 'unbroken' : undefined}>
+          {length ? shorten(text, length) : text}
+        </code>
       )}
       <button type="button" class="quiet" aria-label={`Copy ${label}`} onClick={() => void copy()}>
         <Icon name={state === 'copied' ? 'check' : 'copy'} />

@@ -1,0 +1,19 @@
+import { fractionOf, money, percent } from '../../services/dashboard/web/format.ts';
+import { USDC_ON_BASE } from '../support/rail-messages.js';
+
+test.each([
+  ['123456', 'USD', '1,234.56 USD'],
+  ['-5', 'USD', '−0.05 USD'],
+  ['1234', 'JPY', '1,234 JPY'],
+  ['1234567', 'KWD', '1,234.567 KWD'],
+  ['900719925474099312345', 'USD', '9,007,199,254,740,993,123.45 USD'],
+  ['10000', USDC_ON_BASE, '0.010000 eip155:8453/0x8335…2913'],
+  ['1500', 'chain/token', '1,500 smallest units of chain/token'],
+  ['1500', null, '1,500 smallest units of an unknown currency'],
+])('%s in %s is shown as %s', (amount, currency, shown) => {
+  expect(money(amount, currency)).toBe(shown);
+});
+
+test('percentages pass through no float arithmetic', () => {
+  expect([fractionOf('1.1'), percent(0.07, 20)]).toEqual([0.011, '7%']);
+});
