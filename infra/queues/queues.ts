@@ -17,6 +17,7 @@ const MIN_ADD_INTERVAL_MS = 10;
  */
 export class Queues {
   readonly #queues = new Map<StageName, Queue>();
+  readonly #workers: Worker[] = [];
   readonly #adding = new Map<string, { again: boolean }>();
   readonly #pool: pg.Pool | undefined;
   #lastErrorAt = 0;
@@ -31,7 +32,9 @@ export class Queues {
     this.#pool = new pg.Pool({
       connectionString: config.databaseUrl,
       max: STAGES.length + 4,
-      options: '-c search_path=bullmq -c synchronous_commit=off',
+      // Not the `options` setting, which a URL's own would replace. The pool awaits this, whatever its types say.
+      // eslint-disable-next-line @typescript-eslint/no-misused-promises
+      onConnect: (client) => client.query('set search_path = bullmq; set synchronous_commit = off'),
       connectionTimeoutMillis: 5_000,
       keepAlive: true,
     });
@@ -42,7 +45,10 @@ export class Queues {
   static async open(config: Config, log: Logger): Promise<Queues> {
     const queues = new Queues(config, log);
     const client = await queues.#pool?.connect();
-    if (client) await runMigrations(client).finally(() => client.release());
+    if (!client) return queues;
+    await runMigrations(client).finally(() => client.release());
+    // On Postgres, a queue whose first connection fails never tries again, so none may be made during an outage.
+    await Promise.all(STAGES.map((stage) => queues.queue(stage).waitUntilReady()));
     return queues;
   }
 
@@ -83,7 +89,13 @@ export class Queues {
           createPostgresBackend,
         ) as unknown as Worker)
       : new Worker(stage, processor, { ...options, prefix: 'tributary', connection: this.#redis({}) });
+    this.#workers.push(worker);
     return worker.on('error', this.#report);
+  }
+
+  /** Rejects if a worker on Postgres could not connect, since it would never try again. One on Redis keeps trying. */
+  async whenWorking(): Promise<void> {
+    if (this.#pool) await Promise.all(this.#workers.map((worker) => worker.waitUntilReady()));
   }
 
   #redis(options: { enableOfflineQueue?: boolean }) {

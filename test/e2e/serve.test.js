@@ -3,6 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { acpOrder } from '../support/rail-messages.js';
+import { createDatabase } from '../support/servers.js';
 import { merchantOf, request, spawnService, startService, until } from '../support/service.js';
 import { balancesOf, browse, shop } from '../support/shopping.js';
 
@@ -68,6 +69,30 @@ test('an api process accepts with no worker running, and a worker started later 
   expect((await request('GET', `${worker.url}/v1/sales`, { token: merchant.api_key })).status).toBe(404);
   expect(await worker.stop()).toBe(0);
   await api.close();
+});
+
+test("a database URL's own options leave the queue working", async () => {
+  const database = await createDatabase();
+  const alone = await spawnService({ env: { DATABASE_URL: `${database.url}&options=-c%20work_mem%3D8MB` } });
+  expect((await shop(await alone.addMerchant())).sale.state).toBe('settled');
+  await alone.stop();
+  await database.drop();
+});
+
+test('a context past the limit fails its own sale, visibly, and no other', async () => {
+  const own = await startService();
+  const merchant = await own.addMerchant();
+  const { context_id } = await browse(merchant);
+  await own.sql(`update records set body = body || repeat(' ', 105000000)`);
+  await merchant.webhook(acpOrder().body, { 'x-atrib-context': context_id });
+  expect((await shop(merchant)).sale.state).toBe('settled');
+  const [failed] = await until(
+    async () =>
+      (await merchant.get('/v1/failed-jobs')).data.length > 0 &&
+      own.sql('select key, error from due where error is not null'),
+  );
+  expect(failed).toEqual({ key: 'cs_1', error: expect.stringContaining('200 MiB') });
+  await own.close();
 });
 
 test('an item that fails is split from its batch, shown, and done once its cause is gone', async () => {

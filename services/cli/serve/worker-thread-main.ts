@@ -12,6 +12,7 @@ const log = createLogger(config.env);
 const queues = await Queues.open(config, log);
 const runtime = await openRuntime(config, log, (stage, delayMs) => workers.wake(stage, delayMs));
 const workers = await startWorkers({ ...runtime, appendRecord: relayAppends(appends) }, queues);
+await queues.whenWorking();
 
 async function close(): Promise<void> {
   await workers.close().catch((err: unknown) => log.warn({ err }, 'stopping the workers'));
