@@ -9,7 +9,7 @@ has() { command -v "$1" >/dev/null 2>&1; }
 
 case "${1:-}" in
   serve) if [ -n "${DATABASE_URL:-}" ]; then needed=''; else needed='PostgreSQL'; fi ;;
-  test) needed='PostgreSQL Redis Chromium' ;;
+  test) needed='PostgreSQL Redis Chromium jq curl openssl ps' ;;
   *) fail 'Usage: sh infra/setup.sh serve|test' ;;
 esac
 
@@ -45,7 +45,7 @@ missing() {
       Chromium: async () => (await testServers()).findChromium,
     };
     for (const name of process.argv.slice(1)) {
-      const find = await finders[name]();
+      const find = name in finders ? await finders[name]() : (await testServers()).findProgram.bind(null, [name]);
       try { find(); } catch { console.log(name); }
     }' "$@"
 }
@@ -91,6 +91,8 @@ from_apt() {
     PostgreSQL) apt_install_postgres ;;
     Redis) apt_install_redis ;;
     Chromium) apt_install chromium ;;
+    ps) apt_install procps ;;
+    *) apt_install "$1" ;;
   esac
 }
 
@@ -102,6 +104,7 @@ from_homebrew() {
     PostgreSQL) brew install postgresql@17 >&2 ;;
     Redis) brew install redis >&2 ;;
     Chromium) brew install --cask google-chrome >&2 ;;
+    *) brew install "$1" >&2 ;;
   esac
 }
 
@@ -109,7 +112,9 @@ from_conda_forge() {
   case "$1" in
     PostgreSQL) package=postgresql=17 ;; # As in docker-compose.yml: a backup does not load into an older server.
     Redis) package=redis-server ;;
-    *) return 1 ;; # It has no Chromium, and Playwright needs its own build of Firefox.
+    Chromium) return 1 ;; # It has none, and Playwright needs its own build of Firefox.
+    ps) package=procps-ng ;;
+    *) package=$1 ;;
   esac
   conda=$(command -v micromamba || command -v mamba || command -v conda) || return
   say "Installing $1 from conda-forge into $PWD/.tools."
@@ -131,6 +136,7 @@ install_program() {
       say 'Chromium is missing, so the browser tests will fail; the others do not need it.'
       say 'Install it ("sudo apt install chromium") or Google Chrome, or set TRIBUTARY_CHROMIUM to its path.'
       ;;
+    *) fail "$1 is missing. Install it, $otherwise." ;;
   esac
 }
 

@@ -11,7 +11,7 @@ import pg from 'pg';
 const REDIS_DATABASES = 4096;
 const TOOLS = join(import.meta.dirname, '../../.tools/bin');
 
-function findProgram(names, otherPlaces = []) {
+export function findProgram(names, otherPlaces = []) {
   const folders = [...(process.env.PATH ?? '').split(delimiter).filter(Boolean), TOOLS];
   const paths = names.flatMap((name) => folders.map((folder) => join(folder, name)));
   const path = [...paths, ...otherPlaces].find(existsSync);

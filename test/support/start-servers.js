@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { delimiter, join } from 'node:path';
 import { startRedis } from './servers.js';
 import stopServers from './stop-servers.js';
 
@@ -25,6 +25,7 @@ export default async function startServers() {
     stops.push(postgres.stop);
     const redis = await startRedis();
     stops.push(redis.stop);
+    process.env.PATH += delimiter + join(root, '.tools/bin');
     process.env.TRIBUTARY_TEST_DIR = folder;
     process.env.TRIBUTARY_TEST_POSTGRES_URL = postgres.url;
     process.env.TRIBUTARY_TEST_REDIS_URL = redis.url;

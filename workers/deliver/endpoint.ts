@@ -73,8 +73,8 @@ export class Endpoint {
       return;
     }
     this.#failuresInARow++;
-    // An answer is cheap. A request that got none may have kept its slot for the whole timeout.
-    if (attempt.status === null) this.#window = Math.max(this.#window >> 1, MIN_WINDOW);
+    // No answer may have kept its slot for the whole timeout; these statuses ask for less (Standard Webhooks).
+    if ([null, 429, 502, 504].includes(attempt.status)) this.#window = Math.max(this.#window >> 1, MIN_WINDOW);
     if (kind === 'gone' || this.#failuresInARow >= FAILURES_BEFORE_REST) this.#restUntil = now + REST_MS;
   }
 
