@@ -3,14 +3,15 @@ import { jcs } from '../../shared/json.ts';
 import type { MerchantSettings } from '../../shared/merchant-settings.ts';
 import { payoutsOf } from '../../shared/payouts/sale-payouts.ts';
 import type { Payout, Sale, SaleState, Settlement } from '../../shared/sale.ts';
-import { orderKeysOf, summarize, type SaleFacts, type SaleSummary } from '../../shared/sales/index.ts';
-import type { Basis } from '../sales/stored.ts';
+import { orderKeysOf, statusMapOf, summarize, type SaleFacts, type SaleSummary } from '../../shared/sales/index.ts';
+import type { Basis, Progress } from '../sales/stored.ts';
 import type { Difference } from './report.ts';
 
 export interface StoredSale {
   readonly state: SaleState | null;
   readonly joined_to: string | null;
   readonly facts: SaleFacts;
+  readonly progress: Progress;
   readonly view: Omit<Sale, 'settlement'>;
   readonly settlement: Settlement | null;
   readonly basis: Basis | null;
@@ -45,22 +46,6 @@ function moneyOf(facts: SaleFacts, stored: StoredSale, status_map: StatusMap): M
     refunded: summary.refunded?.toString() ?? null,
     currency: summary.currency,
   };
-}
-
-/** There are 3ⁿ ways to read n statuses, and real orders pass through few. */
-const MAX_STATUSES_TRIED = 6;
-
-/** The `status_map` that a sale was settled under is not kept, so these are all that it can have been. */
-function possibleStatusMaps({ orders = [] }: SaleFacts): StatusMap[] {
-  const signals = orders.flatMap((order) => order.signals.map(({ name }) => name));
-  const statuses = new Set(signals.flatMap((name) => /^status:(.*)/s.exec(name)?.[1] ?? []));
-  let maps: StatusMap[] = [{}];
-  for (const status of [...statuses].slice(0, MAX_STATUSES_TRIED)) {
-    maps = maps.flatMap((map) =>
-      (['paid', 'pending', 'cancelled'] as const).map((meaning) => ({ ...map, [status]: meaning })),
-    );
-  }
-  return maps;
 }
 
 const differingFields = (a: Money, b: Money) => MONEY_FIELDS.filter((field) => a[field] !== b[field]);
@@ -103,7 +88,7 @@ export function checkSale(
   const keys = orderKeysOf(facts);
   if (keys[0] !== order_key) return { problems: checkJoined(order_key, keys, stored, booked), isRemapped: false };
 
-  const { view, settlement, basis } = stored;
+  const { view, settlement, basis, progress } = stored;
   const problems: Problem[] = [];
   const isUnchanged = JSON.stringify(facts) === JSON.stringify(stored.facts) || jcs(facts) === jcs(stored.facts);
   if (!isUnchanged)
@@ -114,14 +99,8 @@ export function checkSale(
   }
 
   const today = moneyOf(facts, stored, status_map);
-  const fits = (money: Money) => differingFields(view, money).length === 0;
-  const earlier =
-    fits(today) || !isUnchanged
-      ? undefined
-      : possibleStatusMaps(facts)
-          .map((map) => moneyOf(facts, stored, map))
-          .find(fits);
-  const money = earlier ?? today;
+  const pinned = progress.booked && statusMapOf({ ...progress.statuses, ...basis?.statuses });
+  const money = pinned && (progress.statuses ?? basis?.statuses) ? moneyOf(facts, stored, pinned) : today;
   problems.push(...compareMoney('sale', view, money));
 
   let earned: Booked = [];
@@ -141,5 +120,6 @@ export function checkSale(
     const stated = settlement.payouts.map((payout) => ({ ...payout, currency: basis.currency }));
     problems.push(...compareMoney('settlement', basis, money), ...compareAmounts('settlement', stated, earned));
   }
-  return { problems: problems.concat(compareAmounts('ledger', booked, earned)), isRemapped: earlier !== undefined };
+  problems.push(...compareAmounts('ledger', booked, earned));
+  return { problems, isRemapped: differingFields(money, today).length > 0 };
 }

@@ -12,7 +12,7 @@ export interface Counts {
   sales: number;
   /** Order keys that were not, because the settle stage still has work to do on them. */
   skipped: number;
-  /** Checked sales that are right only under another `status_map` than today's. */
+  /** Checked sales that today's `status_map` would change, if they were recalculated. */
   earlier_status_map: number;
   entries: number;
   balances: number;

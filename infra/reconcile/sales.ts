@@ -33,7 +33,7 @@ const allKeys = (merchant_id: string) => sql`
 
 async function loadSales(tx: Db, merchant_id: string, keys: readonly string[]): Promise<Row[]> {
   const { rows } = await sql<Row>`
-    select key as order_key, s.state, s.joined_to, s.facts, s.view, t.document, t.basis,
+    select key as order_key, s.state, s.joined_to, s.facts, s.progress, s.view, t.document, t.basis,
       s.settlement_id is not distinct from t.id as is_latest,
       to_json(array(select sums from (
         select creator_key, currency, sum(amount)::text as amount from ledger

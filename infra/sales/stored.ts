@@ -2,6 +2,7 @@
 import type { Finding } from '../../shared/findings.ts';
 import type { PolicyRecord } from '../../shared/policy/index.ts';
 import type { SaleState } from '../../shared/sale.ts';
+import type { StatusReading } from '../../shared/sales/index.ts';
 
 /** What a sale is settled under. Only a recalculation replaces them; a null is filled in once the merchant sets it. */
 export interface Terms {
@@ -27,6 +28,7 @@ export interface Basis {
   readonly amount: string | null;
   readonly refunded: string | null;
   readonly currency: string | null;
+  readonly statuses?: StatusReading;
 }
 
 export interface SaleTransaction {
@@ -60,6 +62,8 @@ export interface Progress {
   missing_parents?: number;
   /** Money has been booked once, so a requirement that the merchant adds later does not take it back. */
   booked?: true;
+  /** Pinned once it is booked. Unlike a revision's, it includes the statuses that came since and moved no money. */
+  statuses?: StatusReading;
   /** The bundles that were sent to be checked, and the time of sale, in seconds, that they were sent with. */
   evidence_asked?: { readonly ids: readonly string[]; readonly sale_time: number };
   /** Identifies the outcome that `evidence.checked` last told of. */

@@ -1,10 +1,14 @@
+import { sql } from 'kysely';
 import { z } from 'zod';
+import type { Db } from '../../infra/database/connect.ts';
 import { newId, newSecret } from '../../infra/ids.ts';
 import { changeMerchant, newSigningKey, savePolicy } from '../../infra/merchants/changes.ts';
 import { loadMerchants } from '../../infra/merchants/load.ts';
 import { issueToken } from '../../infra/merchants/tokens.ts';
 import { inUnit } from '../../infra/queues/due.ts';
 import { RotatingSecrets } from '../../infra/rotating-secrets.ts';
+import type { SettleInput } from '../../infra/sales/inputs.ts';
+import { jcs } from '../../shared/json.ts';
 import { DEFAULT_SETTINGS, settingFields, type MerchantSettings } from '../../shared/merchant-settings.ts';
 import { text } from '../../shared/schemas.ts';
 import type { App } from '../http/app.ts';
@@ -117,6 +121,16 @@ const getMerchant = route({
   handle: async ({ app, merchant }) => (await showMerchants(app, [merchant]))[0],
 });
 
+/** Of all settings, only the meaning of a status can reopen a sale that ended before any money was booked. */
+async function reviewEndedSales(tx: Db, merchant_id: string): Promise<void> {
+  const input: SettleInput = { kind: 'review' };
+  await sql`
+    insert into due (stage, merchant_id, key, input)
+    select 'settle', merchant_id, order_key, ${JSON.stringify(input)}::json from sales
+    where merchant_id = ${merchant_id} and state = any('{reversed,not_payable}')
+  `.execute(tx);
+}
+
 const updateMerchant = route({
   method: 'PATCH',
   path: '/v1/merchant',
@@ -135,6 +149,7 @@ const updateMerchant = route({
         .set({ settings: JSON.stringify({ ...settings, ...change }) })
         .where('id', '=', id)
         .execute();
+      if (change.status_map && jcs(change.status_map) !== jcs(settings.status_map)) await reviewEndedSales(tx, id);
     });
     if (domain) app.wake('discover');
     return showChangedMerchant(app, id);

@@ -5,6 +5,7 @@ import { inUnit, markDue } from '../../infra/queues/due.ts';
 import { settleMark } from '../../infra/queues/marks.ts';
 import type { FoundSale } from '../../infra/sales/read.ts';
 import { saleSchema } from '../../shared/sale.ts';
+import { refundsPrint } from '../../shared/sales/index.ts';
 import { amount, currency, orderKey } from '../../shared/schemas.ts';
 import { HttpError, invalidField } from '../http/problem.ts';
 import type { Reply } from '../http/reply.ts';
@@ -57,17 +58,38 @@ const recalculate = route({
   },
 });
 
+/** Ties the figure to the refunds known now, so that it cannot hide a later one. */
+async function suppliedRefund({ app, merchant }: Pick<Call, 'app' | 'merchant'>, order_key: string, amount: string) {
+  const { facts } = await app.db
+    .selectFrom('sales')
+    .select('facts')
+    .where('merchant_id', '=', merchant.id)
+    .where('order_key', '=', order_key)
+    .executeTakeFirstOrThrow();
+  return { amount, covers: refundsPrint(facts) };
+}
+
 const supply = route({
   ...common,
   path: '/v1/sales/{order_key}/amount',
-  summary: 'Supply an amount, a currency or the fact of payment that no message gave',
+  summary: 'Supply an amount, a currency, a refund or the fact of payment that no message gave',
   body: z
-    .strictObject({ amount, currency, paid: z.boolean() })
+    .strictObject({
+      amount,
+      currency,
+      paid: z.boolean().meta({ description: 'True also overrules a cancelled status that came before this call.' }),
+      refunded: amount.meta({ description: 'All that has gone back to the buyer so far, in the smallest unit.' }),
+    })
     .partial()
-    .refine((given) => Object.keys(given).length > 0, 'give amount, currency or paid'),
+    .refine((given) => Object.keys(given).length > 0, 'give amount, currency, paid or refunded'),
   status: 202,
   reply: acceptedSchema,
-  handle: async (call) => accept(call, 'supplied', { ...call.body, order_key: (await saleOf(call)).order_key }),
+  async handle(call) {
+    const { refunded, ...said } = call.body;
+    const { order_key } = await saleOf(call);
+    const refund = refunded !== undefined && { refund: await suppliedRefund(call, order_key, refunded) };
+    return accept(call, 'supplied', { ...said, ...refund, order_key });
+  },
 });
 
 const join = route({

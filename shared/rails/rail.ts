@@ -74,6 +74,8 @@ export interface Signal {
   readonly at?: number;
   /** It was also said at an unknown time. */
   readonly undated?: true;
+  /** When it last arrived undated. This orders it against the merchant's own word, never against other messages. */
+  readonly heard_at?: number;
 }
 
 export interface Adjustment {

@@ -9,10 +9,17 @@ export interface Said<Value> {
   readonly value: Value;
 }
 
+/** All that has gone back to the buyer, by the merchant's word. */
+export interface SuppliedRefund extends Said<string> {
+  /** The `refundsPrint` of the refunds that the merchant had been shown. */
+  readonly covers: string;
+}
+
 export interface Supplied {
   readonly amount?: Said<string>;
   readonly currency?: Said<string>;
   readonly paid?: Said<boolean>;
+  readonly refunded?: SuppliedRefund;
 }
 
 export interface PaymentFacts extends Payment {
@@ -51,6 +58,8 @@ export interface SaleFacts {
   readonly content_ids?: readonly Ranked[];
   /** Ranked by their place in `CONTEXT_SOURCES`. */
   readonly contexts?: readonly Ranked[];
+  /** The context of the latest link, which corrects any before it. */
+  readonly link?: Said<string>;
   readonly token?: Ranked;
   readonly session_token?: Ranked;
   readonly orders?: readonly Order[];

@@ -4,4 +4,6 @@ export { joinFacts, linkFacts, namedFacts, suppliedFacts } from './merchant-fact
 export { mergeFacts } from './merge.ts';
 export { factsOfMessage, type ReceivedMessage } from './message-facts.ts';
 export { delegationOf, withPurchases } from './purchases.ts';
+export { refundsPrint } from './refunds.ts';
+export { readStatuses, statusMapOf, type StatusReading } from './standing.ts';
 export { type SaleSummary, summarize, type SummaryOptions } from './summarize.ts';

@@ -14,6 +14,7 @@ export interface Supply {
   readonly amount?: bigint | string | number;
   readonly currency?: string;
   readonly paid?: boolean;
+  readonly refund?: { readonly amount: string; readonly covers: string };
 }
 
 /** Quoting a placeholder does not make it an identity, or a receipt sent twice could be booked twice. */
@@ -36,13 +37,15 @@ export function readSupply(supply: Supply, notes: Note[]): Supplied | undefined 
   if (currency === UNREADABLE) notes.push('currency_unreadable');
   const said = <T>(value: T | undefined) =>
     value === undefined || value === UNREADABLE ? undefined : { at: supply.received_at, value };
+  const { refund } = supply;
   // An amount means nothing without the currency that it was given in.
   const supplied = {
     amount: currency === UNREADABLE ? undefined : said(amount),
     currency: said(currency),
     paid: said(supply.paid),
+    refunded: refund && { at: supply.received_at, value: refund.amount, covers: refund.covers },
   };
-  return (supplied.amount ?? supplied.currency ?? supplied.paid) && supplied;
+  return (supplied.amount ?? supplied.currency ?? supplied.paid ?? supplied.refunded) && supplied;
 }
 
 /** Puts facts that were written out by hand into the form that merging gives. */
@@ -51,7 +54,13 @@ export const normalized = (facts: SaleFacts): SaleFacts => mergeFacts(facts, { k
 export function linkFacts(link: { order_key: string; context_id: string; received_at: number }): SaleFacts {
   const notes: Note[] = [];
   const contexts = readContext('link', link.context_id, notes);
-  return normalized({ keys: [callerKey(link.order_key, KEY_RANK.named)], named_at: link.received_at, contexts, notes });
+  return normalized({
+    keys: [callerKey(link.order_key, KEY_RANK.named)],
+    named_at: link.received_at,
+    contexts,
+    link: contexts[0] && { at: link.received_at, value: contexts[0][1] },
+    notes,
+  });
 }
 
 /** Fills in what no rail stated. A later supply corrects an earlier one. */

@@ -1,7 +1,7 @@
 // Every rule here is a minimum, a maximum or a union under a total order. That makes the order and the repetition of
 // messages irrelevant.
 import { type Adjustment, type Order, OUTCOMES, type Ranked, type Signal, type Total } from '../rails/rail.ts';
-import type { PaymentFacts, Said, SaleFacts, Supplied } from './facts.ts';
+import type { PaymentFacts, Said, SaleFacts, Supplied, SuppliedRefund } from './facts.ts';
 
 /** A session can have thousands of receipts, each with a URL and a context of its own. The first few are kept. */
 const MAX_CONTENT_IDS = 16;
@@ -47,6 +47,7 @@ const joinSignals: Join<Signal> = (a, b) => ({
   name: a.name,
   at: either(a.at, b.at, Math.max),
   undated: a.undated ?? b.undated,
+  heard_at: either(a.heard_at, b.heard_at, Math.max),
 });
 
 const isReadable = ({ amount }: Adjustment): boolean => amount !== undefined && !/^['?]/.test(amount);
@@ -72,10 +73,14 @@ export const joinOrders = (a: Order, b: Partial<Order>): Order => ({
   refund_lists: union(a.refund_lists, b.refund_lists, (list) => list.join()),
 });
 
+const latestRefund: Join<SuppliedRefund> = (a, b) =>
+  (a.at - b.at || compareDigits(a.value, b.value) || compare(a.covers, b.covers)) >= 0 ? a : b;
+
 const joinSupplied: Join<Supplied> = (a, b) => ({
   amount: either(a.amount, b.amount, latest),
   currency: either(a.currency, b.currency, latest),
   paid: either(a.paid, b.paid, latest),
+  refunded: either(a.refunded, b.refunded, latestRefund),
 });
 
 const joinPayments: Join<PaymentFacts> = (a, b) => ({
@@ -100,6 +105,7 @@ export function mergeFacts(a: SaleFacts, b: SaleFacts): SaleFacts {
     detection: either(a.detection, b.detection, best),
     content_ids: ranked(a.content_ids, b.content_ids, MAX_CONTENT_IDS),
     contexts: ranked(a.contexts, b.contexts, MAX_CONTEXTS),
+    link: either(a.link, b.link, latest),
     token: either(a.token, b.token, best),
     session_token: either(a.session_token, b.session_token, best),
     orders: union(a.orders, b.orders, ({ id }) => id, joinOrders),

@@ -1,7 +1,15 @@
 import { type DetailedDetection, detectInDetail, HOOKS } from '../detection/detect.ts';
 import { LADDER } from '../detection/identity.ts';
 import { originalHash } from '../rails/ap2-mandates.ts';
-import { KEY_RANK, type Message, PROTOCOLS, type Ranked, type Sighting, type Unwrapped } from '../rails/rail.ts';
+import {
+  KEY_RANK,
+  type Message,
+  type Order,
+  PROTOCOLS,
+  type Ranked,
+  type Sighting,
+  type Unwrapped,
+} from '../rails/rail.ts';
 import { RAILS } from '../rails/rails.ts';
 import { unwrap } from '../rails/unwrap.ts';
 import { listOf, storableKey } from '../rails/values.ts';
@@ -13,7 +21,7 @@ import { joinOrders, mergeAll } from './merge.ts';
 import type { Note } from './notes.ts';
 
 /** A stored message. The optional members are what its forwarder said about it. */
-export interface ReceivedMessage extends Omit<Supply, 'paid'> {
+export interface ReceivedMessage extends Omit<Supply, 'paid' | 'refund'> {
   readonly id: string;
   readonly message: Message;
   readonly context_id?: string;
@@ -54,6 +62,11 @@ function contentIdsOf(sighting: Sighting, { message, detection }: Reading): Rank
   return ids;
 }
 
+function heardAt(order: Order, heard_at: number): Order {
+  const signals = order.signals.map((signal) => (signal.undated ? { ...signal, heard_at } : signal));
+  return joinOrders({ ...order, signals }, {});
+}
+
 function factsOfSighting(sighting: Sighting, reading: Reading): SaleFacts {
   const { received_at, detection, propagation } = reading;
   const attempt = isAttempt(sighting);
@@ -77,7 +90,7 @@ function factsOfSighting(sighting: Sighting, reading: Reading): SaleFacts {
     ],
     token: propagation.record_hash === undefined ? undefined : [handicap, propagation.record_hash],
     session_token: propagation.session_token === undefined ? undefined : [handicap, propagation.session_token],
-    orders: listOf(sighting.order && joinOrders(sighting.order, {})),
+    orders: listOf(sighting.order && heardAt(sighting.order, received_at)),
     payments: listOf(sighting.payment),
     accepted: sighting.accepted,
     refusals: listOf(sighting.refusal),

@@ -19,7 +19,7 @@ const NOTES = {
   supplied_ignored: ['warn', 'A supplied amount or currency disagrees with what the rail stated, and was not used.'],
   refund_unknown: [
     'fail',
-    'Money went back to the buyer, but how much cannot be read. Send the order again with the amount.',
+    'Money went back to the buyer, but how much cannot be read. Send the order again with the amount, or supply refunded.',
   ],
   refund_exceeds_total: ['warn', 'Refunds add up to more than the sale, and were capped at its amount.'],
   return_and_refund: [
@@ -29,7 +29,14 @@ const NOTES = {
   dispute_counted: ['warn', 'A completed dispute was counted as money returned. The rail does not say who won it.'],
   extra_charge: ['warn', "An adjustment charges the buyer more. It was not added to the order's total."],
   adjustment_status_unknown: ['warn', 'An adjustment is not pending, completed or failed. It was taken as pending.'],
-  status_unknown: ['warn', "The order's status is not one that ACP defines. Say what it means in status_map."],
+  status_unknown: [
+    'warn',
+    "The order's status is not one that ACP defines. Say what it means in status_map, and recalculate if the sale is booked.",
+  ],
+  cancellation_overruled: [
+    'warn',
+    'The order was cancelled, and counts because the merchant has since said it is paid.',
+  ],
   request_mismatch: ['warn', 'The payment request sent with a receipt belongs to another payment, and was not used.'],
   mandate_mismatch: ['warn', "A receipt's reference is not the hash of the mandate sent with it, which was not used."],
   test_payment_ignored: ['warn', 'A payment on a test network is joined to this sale, and was not counted.'],

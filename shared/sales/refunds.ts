@@ -1,5 +1,7 @@
+import { sha256Hex } from '../hash.ts';
 import type { Adjustment, Order } from '../rails/rail.ts';
 import { isKnown, larger, type Notes, resolveAmount, sum } from './amounts.ts';
+import type { SaleFacts } from './facts.ts';
 
 /** Each list is a snapshot of all refunds so far, so the largest counts. */
 function listedRefunds({ refund_lists = [] }: Order, currency: string | null, notes: Notes): bigint | null {
@@ -40,4 +42,27 @@ export function refundedOf(order: Order, currency: string | null, notes: Notes):
   if (listed !== null && adjusted !== null) return larger(listed, adjusted);
   if (currency !== null) notes.add('refund_unknown');
   return null;
+}
+
+/** Changes with each new refund that a rail tells of, and not when one is told again. */
+export function refundsPrint({ orders = [] }: SaleFacts): string {
+  const refunds = orders.flatMap(({ adjustments = [], refund_lists = [] }) => [
+    ...adjustments.filter(({ state }) => state === 'completed').map(({ id, amount }) => [id, amount]),
+    ...refund_lists,
+  ]);
+  return sha256Hex(JSON.stringify(refunds)).slice(0, 32);
+}
+
+/** The merchant's figure can add to the rails'. It replaces an unreadable one only until another refund comes. */
+export function withSuppliedRefund(stated: bigint | null, facts: SaleFacts, notes: Notes): bigint | null {
+  const said = facts.supplied?.refunded;
+  if (!said) return stated;
+  const amount = BigInt(said.value);
+  if (stated !== null) {
+    if (amount < stated) notes.add('supplied_ignored');
+    return larger(stated, amount);
+  }
+  if (said.covers !== refundsPrint(facts)) return null;
+  notes.delete('refund_unknown');
+  return amount;
 }

@@ -2,7 +2,7 @@ import type { Order, Quote } from '../rails/rail.ts';
 import { UNREADABLE } from '../rails/values.ts';
 import { addUp, firstCurrency, isKnown, largestOf, type Money, type Notes, sum } from './amounts.ts';
 import type { PaymentFacts, Said, SaleFacts, Supplied } from './facts.ts';
-import { refundedOf } from './refunds.ts';
+import { refundedOf, withSuppliedRefund } from './refunds.ts';
 import type { Standing } from './standing.ts';
 
 const UNKNOWN: Money = { amount: null, currency: null };
@@ -113,13 +113,14 @@ export function saleMoney(facts: SaleFacts, standing: Standing, merchantCurrency
     ? (orders[0]?.currency ?? (payments.length === 0 ? (fallback.supplied ?? null) : null))
     : filled.currency;
 
-  const refunded = sum(
+  const stated = sum(
     standing.orders.map((order, index) => {
       const own = orders[index]?.currency ?? currency;
       const amount = refundedOf(order, own, notes);
       return amount && currency !== null && own !== currency ? (notes.add('currencies_mixed'), null) : amount;
     }),
   );
+  const refunded = withSuppliedRefund(stated, facts, notes);
   const { amount } = filled;
   if (amount === null || refunded === null || refunded <= amount) return { amount, currency, refunded };
   notes.add('refund_exceeds_total');

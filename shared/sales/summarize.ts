@@ -52,6 +52,13 @@ function detectionOf({ detection }: SaleFacts): SaleSummary['detection'] {
   return { protocol, hook, receipt_identity_source } as SaleSummary['detection'];
 }
 
+function contextsOf({ link, contexts = [] }: SaleFacts): SaleSummary['contexts'] {
+  const others = contexts
+    .filter(([, context_id]) => context_id !== link?.value)
+    .map(([source, context_id]) => ({ source: CONTEXT_SOURCES[source] ?? 'attribution', context_id }));
+  return link ? [{ source: 'link', context_id: link.value }, ...others] : others;
+}
+
 /** A sale as its facts now stand. */
 export function summarize(facts: SaleFacts, options: SummaryOptions = {}): SaleSummary {
   const notes: Notes = new Set(facts.notes);
@@ -80,10 +87,7 @@ export function summarize(facts: SaleFacts, options: SummaryOptions = {}): SaleS
     occurred_at: facts.occurred_at ?? received_at,
     received_at,
     content_ids: [emitted, ...others],
-    contexts: (facts.contexts ?? []).map(([source, context_id]) => ({
-      source: CONTEXT_SOURCES[source] ?? 'attribution',
-      context_id,
-    })),
+    contexts: contextsOf(facts),
     token: facts.token?.[1] ?? null,
     session_token: facts.session_token?.[1] ?? null,
     findings: [...notes].sort().map(findingOf),

@@ -22,6 +22,7 @@ import {
 import { ownersOf } from './context.ts';
 import type { Batch, Draft } from './draft.ts';
 import type { Ready } from './readiness.ts';
+import { loadTrust } from './trust.ts';
 
 /**
  * Gives each sale its transaction: one from the log if it may adopt one, else a new one. New records are logged at
@@ -63,9 +64,13 @@ async function log({ runtime }: Batch, { merchant }: Draft, record: AtribRecord)
 
 /** Two batches may still choose the same transaction; the claim's primary key then fails one, which runs again. */
 async function adopt(batch: Batch, sales: readonly Ready[]): Promise<Map<Draft, Candidate>> {
+  const isTrusted = await loadTrust(
+    batch,
+    sales.map(({ draft, records }) => ({ merchant: draft.merchant, records })),
+  );
   const options = sales.flatMap(({ draft, records }) => {
     if (!draft.summary.token && draft.merchant.settings.trusted_keys.length === 0) return [];
-    return adoptable(draft, transactionsAmong(records)).map((candidate) => ({
+    return adoptable(draft, transactionsAmong(records), isTrusted).map((candidate) => ({
       draft,
       candidate,
       merchant_id: draft.merchant.id,
@@ -97,14 +102,24 @@ async function adopt(batch: Batch, sales: readonly Ready[]): Promise<Map<Draft, 
 }
 
 /** Adds the signers of newly seen versions to each sale's transaction, and notes which keys are held here. */
-export async function noteSigners({ unit, drafts }: Batch): Promise<void> {
+export async function noteSigners(batch: Batch): Promise<void> {
+  const { unit, drafts } = batch;
+  const isTrusted = await loadTrust(
+    batch,
+    drafts.map(({ merchant, newVersions }) => ({ merchant, records: newVersions })),
+  );
   const grown = drafts.flatMap(({ merchant, progress, newVersions }) => {
     const known = progress.transaction?.signers ?? [];
     const news = newVersions.filter(({ record }) =>
       record.signers?.some((entry) => !known.includes(canonicalKey(entry.creator_key))),
     );
     if (news.length === 0) return [];
-    const all = [...new Set([...known, ...verifiedSigners(news.map(({ record }) => record))])];
+    // What a trusted key signs after its revocation is nobody's signature.
+    const isVoid = (key: string) =>
+      merchant.settings.trusted_keys.includes(key) &&
+      !news.some((entry) => isTrusted(merchant, key, entry) && verifiedSigners([entry.record]).includes(key));
+    const signed = verifiedSigners(news.map(({ record }) => record));
+    const all = [...new Set([...known, ...signed.filter((key) => known.includes(key) || !isVoid(key))])];
     // Anybody with the log URL can add signers. Past the limit, only those who count are kept.
     const counts = (key: string) =>
       known.includes(key) || key === merchant.signer.publicKey || merchant.settings.trusted_keys.includes(key);

@@ -1,5 +1,3 @@
-import type { Merchant } from '../../infra/merchants/load.ts';
-import { canonicalKey } from '../../shared/ed25519.ts';
 import { hashRef } from '../../shared/hash.ts';
 import {
   addSigner,
@@ -13,6 +11,7 @@ import {
   type LoggedRecord,
 } from '../../shared/records/index.ts';
 import type { Draft } from './draft.ts';
+import { hasTrustedSigner, type Trust } from './trust.ts';
 
 /** The versions of one transaction, in log order. */
 export interface Candidate {
@@ -32,24 +31,14 @@ export function transactionsAmong(records: readonly LoggedRecord[]): Candidate[]
   return [...byId.values()];
 }
 
-/** The log has checked each version's creator, so only a countersignature that would matter is checked here. */
-export function hasTrustedSigner({ settings: { trusted_keys } }: Merchant, versions: readonly LoggedRecord[]): boolean {
-  const isTrusted = (key: string) => trusted_keys.includes(canonicalKey(key));
-  return versions.some(
-    ({ record }) =>
-      isTrusted(record.creator_key) ||
-      (record.signers?.some(({ creator_key }) => isTrusted(creator_key)) && verifiedSigners([record]).some(isTrusted)),
-  );
-}
-
 export const contentIdOf = ({ versions }: Candidate): string => versions[0]!.record.content_id;
 
 const fits = (draft: Draft, candidate: Candidate) => draft.summary.content_ids.includes(contentIdOf(candidate));
 
 /** Transactions that the sale may adopt, best first. A stranger's is never among them. */
-export function adoptable(draft: Draft, candidates: readonly Candidate[]): Candidate[] {
+export function adoptable(draft: Draft, candidates: readonly Candidate[], isTrusted: Trust): Candidate[] {
   const named = candidates.filter(({ versions }) => versions.some(({ hash }) => hash === draft.summary.token));
-  const trusted = candidates.filter(({ versions }) => hasTrustedSigner(draft.merchant, versions));
+  const trusted = candidates.filter(({ versions }) => hasTrustedSigner(isTrusted, draft.merchant, versions));
   // A tool's own transaction names the tool rather than the order, so it never fits. Alone, it is unmistakable.
   return [...named, ...trusted.filter((candidate) => fits(draft, candidate)), ...(trusted.length === 1 ? trusted : [])];
 }

@@ -4,8 +4,9 @@ import { merchantKeys } from '../../infra/sales/terms.ts';
 import { structural } from '../../shared/findings.ts';
 import { transactionId } from '../../shared/records/index.ts';
 import { orderKeysOf } from '../../shared/sales/index.ts';
-import { hasTrustedSigner } from './choose-transaction.ts';
 import { isAttributable, needsCalculating, type Batch, type Draft } from './draft.ts';
+import { inheritShares } from './inherit.ts';
+import { hasTrustedSigner, loadTrust } from './trust.ts';
 
 /** No rail carries the context back, so it is taken from the first of these that names one. */
 const SOURCES = ['link', 'receipt', 'header', 'token', 'attribution', 'transaction'] as const;
@@ -19,11 +20,12 @@ function claimsOf({ summary, progress }: Draft): { source: (typeof SOURCES)[numb
 }
 
 export async function resolveContexts(batch: Batch): Promise<void> {
+  await inheritShares(batch);
   await findNamedRecords(batch);
   await matchTransactions(batch);
   for (const draft of batch.drafts) {
     const claims = claimsOf(draft);
-    const best = claims[0]?.context_id ?? null;
+    const best = claims[0]?.context_id ?? (draft.calculated ? draft.context_id : null);
     // Once shares are signed, only a recalculation moves the sale to another context.
     if (best !== draft.context_id && (!draft.calculated || needsCalculating(draft))) {
       draft.context_id = best;
@@ -69,10 +71,14 @@ async function matchTransactions(batch: Batch): Promise<void> {
     owners[position]!.every((key) => orderKeysOf(draft.facts).includes(key)),
   );
   const found = await findRecords(batch.unit.tx, 'checkout_id', sole);
+  const isTrusted = await loadTrust(
+    batch,
+    sole.map(({ draft }, position) => ({ merchant: draft.merchant, records: found[position]! })),
+  );
 
   const matches = new Map<Draft, Map<string, string>>();
   sole.forEach(({ draft }, position) => {
-    for (const { record } of found[position]!.filter((entry) => hasTrustedSigner(draft.merchant, [entry]))) {
+    for (const { record } of found[position]!.filter((entry) => hasTrustedSigner(isTrusted, draft.merchant, [entry]))) {
       matches.set(
         draft,
         (matches.get(draft) ?? new Map<string, string>()).set(transactionId(record), record.context_id),

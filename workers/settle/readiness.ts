@@ -17,7 +17,10 @@ export async function findReady(batch: Batch): Promise<Ready[]> {
   const { now, size } = batch;
   const looking: Draft[] = [];
   for (const draft of batch.drafts.filter(needsCalculating)) {
-    const { ready_at = now } = draft.progress;
+    const { progress, merchant } = draft;
+    // A delay that the merchant has since shortened must not run its old course.
+    progress.ready_at &&= Math.min(progress.ready_at, now + merchant.settings.settle_delay_ms);
+    const { ready_at = now } = progress;
     if (draft.context_id === null) draft.seen_size = size;
     else if (ready_at > now && !draft.recalculation) reviewAt(batch, draft, ready_at);
     else looking.push(draft);

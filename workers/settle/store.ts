@@ -7,6 +7,7 @@ import { graphMark } from '../../infra/queues/marks.ts';
 import type { Basis } from '../../infra/sales/stored.ts';
 import { hashRefBytes } from '../../shared/hash.ts';
 import { saleJson, type Settlement } from '../../shared/sale.ts';
+import { readStatuses, statusMapOf, summarize } from '../../shared/sales/index.ts';
 import { book, differences, type Entry } from './book.ts';
 import { isAttributable, NOT_WATCHING, type Batch, type Draft } from './draft.ts';
 import { outcomeOf, type Outcome } from './outcome.ts';
@@ -44,18 +45,38 @@ const settlementColumns = new Columns({
 const refColumns = new Columns({ ref: 'text', merchant_id: 'text', order_key: 'text' });
 const claimColumns = new Columns({ merchant_id: 'text', id: 'text', order_key: 'text' });
 
+/** A sale that returns to a context claims its transaction again. Another sale's claim fails the batch, on the null. */
+const keepOwnClaim = sql`
+  on conflict (id, merchant_id) do update set
+    order_key = case when transactions.order_key = excluded.order_key then excluded.order_key end`;
+
 const same = (a: unknown, b: unknown) => JSON.stringify(a) === JSON.stringify(b);
+
+/** A booked sale keeps the meaning that each of its statuses had, until it is recalculated. */
+function pinStatuses(draft: Draft): void {
+  const { facts, merchant, progress, calculated, recalculation } = draft;
+  const { status_map, currency } = merchant.settings;
+  const today = readStatuses(facts, status_map);
+  const isPinned = progress.booked && !recalculation;
+  progress.statuses = isPinned ? readStatuses(facts, status_map, progress.statuses) : today;
+  if (same(progress.statuses, today)) return;
+  draft.summary = summarize(facts, {
+    currency: calculated?.terms.currency ?? currency,
+    status_map: statusMapOf(progress.statuses),
+  });
+}
 
 /** A new revision, if the shares or the money differ from the last one's. */
 function revise(
-  { calculated, before }: Draft,
+  { calculated, before, progress }: Draft,
   { view, terms, payouts }: Outcome,
 ): { settlement: Settlement; basis: Basis } | undefined {
   if (!calculated || !terms) return undefined;
   const { recommendation, public_key, calls } = calculated;
   const { state, amount, refunded, currency } = view;
-  const basis = { terms, public_key, calls, state, amount, refunded, currency };
-  if (recommendation === before.settlement?.recommendation && same(basis, before.basis)) return undefined;
+  const basis = { terms, public_key, calls, state, amount, refunded, currency, statuses: progress.statuses };
+  const isUnchanged = same({ ...basis, statuses: before.basis?.statuses }, before.basis);
+  if (recommendation === before.settlement?.recommendation && isUnchanged) return undefined;
   return {
     settlement: { id: newId('stl'), revision: (before.settlement?.revision ?? 0) + 1, recommendation, payouts },
     basis,
@@ -81,6 +102,7 @@ export async function store({ unit, drafts, marks, claims, now, size }: Batch): 
   const events: NewEvent[] = [];
 
   for (const draft of drafts) {
+    pinStatuses(draft);
     const { order_key, before, summary, progress, joined_to } = draft;
     const merchant_id = draft.merchant.id;
     const outcome = outcomeOf(draft);
@@ -139,7 +161,7 @@ export async function store({ unit, drafts, marks, claims, now, size }: Batch): 
     saleColumns.insertInto('sales', sales, replaceSale),
     settlementColumns.insertInto('settlements', settlements),
     refColumns.insertInto('sale_refs', refs, sql`on conflict do nothing`),
-    claimColumns.insertInto('transactions', claims),
+    claimColumns.insertInto('transactions', claims, keepOwnClaim),
     dueMarks(unit, marks),
   ]);
   await book(unit.tx, entries);
