@@ -138,7 +138,7 @@ export const isUcp = (payload: JsonObject): boolean => typeof membersOf(payload.
 /** ACP's first release completes a checkout without an order, so its totals have to tell it from other objects. */
 export function isCheckout({ id, status, order, totals, currency }: JsonObject): boolean {
   if (typeof status !== 'string') return false;
-  if (status === 'completed' && typeof membersOf(order).id === 'string') return true;
+  if (wordOf(status) === 'completed' && typeof membersOf(order).id === 'string') return true;
   return idOf(id) !== undefined && Array.isArray(totals) && typeof currency === 'string';
 }
 
@@ -152,7 +152,7 @@ function isOnInvoiceTerms(checkout: JsonObject): boolean {
 export function readCheckout(checkout: JsonObject, protocol: 'ACP' | 'UCP'): Sighting {
   const order = membersOf(checkout.order);
   const id = idOf(checkout.id) ?? order.checkout_session_id ?? order.checkout_id;
-  if (checkout.status !== 'completed') {
+  if (wordOf(checkout.status) !== 'completed') {
     // Its totals may yet change, so they are left out.
     const refusal = /^cancell?ed$/.test(wordOf(checkout.status) ?? '') ? 'checkout_cancelled' : 'checkout_incomplete';
     return { protocol, keys: keysOf(id), refusal, context_id: attributedContext(checkout) };

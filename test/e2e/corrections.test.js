@@ -156,6 +156,31 @@ test('a shorter settle delay reaches the sales that are waiting', async () => {
   expect((await quiet(merchant)).state).toBe('settled');
 });
 
+test('a checkout is complete however its status is capitalised', async () => {
+  const { merchant } = await linkedShop();
+  await merchant.post('/v1/receipts', { body: { ...acpCompletion().body, status: 'COMPLETED' } });
+  expect(await quiet(merchant)).toMatchObject({ state: 'settled', detected: false, amount: '10000' });
+});
+
+async function agentSigns(merchant, { settlement }) {
+  const hash = settlement.recommendation.transaction_id.replace('sha256:', '\\x');
+  const record = JSON.parse((await service.sql(`select body from records where hash = '${hash}'`))[0].body);
+  await merchant.submit(addSigner(record, countersign(record, testSigner('agent'))));
+}
+
+test("a strict merchant's sale is not tied to a transaction that the merchant cannot sign", async () => {
+  const merchant = await service.addMerchant({ trusted_keys: [keyOf('agent')], require_cross_attestation: true });
+  const { context_id, records } = await browse(merchant);
+  await merchant.submit(
+    transaction('agent', { parent: records[1], content_id: contentId('https://other.example', 'checkout') }),
+  );
+  await merchant.post('/v1/receipts', { context_id, ...acpCompletion() });
+  const sale = await quiet(merchant);
+  expect(sale.cross_attestation.signers).toEqual([merchant.public_key]);
+  await agentSigns(merchant, sale);
+  expect((await quiet(merchant)).state).toBe('settled');
+});
+
 describe('a trusted key that is revoked', () => {
   const content_id = contentId('https://shop.example/orders/cs_1', 'checkout');
   const trusting = (settings) => service.addMerchant({ trusted_keys: [keyOf('agent')], ...settings });
@@ -183,10 +208,8 @@ describe('a trusted key that is revoked', () => {
   test('releases no money by countersigning', async () => {
     const merchant = await trusting({ require_cross_attestation: true });
     const { sale } = await shop(merchant, { id: 'cs_1', wanted: 'recommended' });
-    const hash = sale.settlement.recommendation.transaction_id.replace('sha256:', '\\x');
-    const emitted = JSON.parse((await service.sql(`select body from records where hash = '${hash}'`))[0].body);
     await retire(merchant);
-    await merchant.submit(addSigner(emitted, countersign(emitted, testSigner('agent'))));
+    await agentSigns(merchant, sale);
     expect((await quiet(merchant)).waiting_for).toEqual(['cross_attestation']);
   });
 });

@@ -35,12 +35,20 @@ export const contentIdOf = ({ versions }: Candidate): string => versions[0]!.rec
 
 const fits = (draft: Draft, candidate: Candidate) => draft.summary.content_ids.includes(contentIdOf(candidate));
 
+/** The merchant never signs a transaction that does not fit, so a strict one could wait for a second signer for ever. */
+function wouldHoldMoneyBack({ merchant: { settings } }: Draft, { versions }: Candidate): boolean {
+  if (!settings.require_cross_attestation) return false;
+  const signers = verifiedSigners(versions.map(({ record }) => record));
+  return signers.filter((key) => settings.trusted_keys.includes(key)).length < 2;
+}
+
 /** Transactions that the sale may adopt, best first. A stranger's is never among them. */
 export function adoptable(draft: Draft, candidates: readonly Candidate[], isTrusted: Trust): Candidate[] {
   const named = candidates.filter(({ versions }) => versions.some(({ hash }) => hash === draft.summary.token));
   const trusted = candidates.filter(({ versions }) => hasTrustedSigner(isTrusted, draft.merchant, versions));
   // A tool's own transaction names the tool rather than the order, so it never fits. Alone, it is unmistakable.
-  return [...named, ...trusted.filter((candidate) => fits(draft, candidate)), ...(trusted.length === 1 ? trusted : [])];
+  const alone = trusted.length === 1 && !wouldHoldMoneyBack(draft, trusted[0]!) ? trusted : [];
+  return [...named, ...trusted.filter((candidate) => fits(draft, candidate)), ...alone];
 }
 
 export const isEvidentlyOwn = (draft: Draft, candidate: Candidate): boolean =>
