@@ -1,11 +1,8 @@
 import { sql } from 'kysely';
+import { DOCUMENT_KINDS } from '../../shared/api/discovery.ts';
 import type { Unit } from '../queues/due.ts';
 
-export const DOCUMENT_KINDS = ['agent', 'agent_json', 'did', 'policy'] as const;
-export type DocumentKind = (typeof DOCUMENT_KINDS)[number];
-
-export const OUTCOMES = ['pending', 'found', 'absent', 'invalid', 'refused', 'unreachable'] as const;
-export type Outcome = (typeof OUTCOMES)[number];
+export type { DiscoveryOutcome as Outcome, DocumentKind } from '../../shared/api/discovery.ts';
 
 /** What a document says of its publisher. Nothing in it is trusted. */
 export interface Claims {

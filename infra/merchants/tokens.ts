@@ -1,7 +1,7 @@
 import { sql } from 'kysely';
+import type { TokenScope } from '../../shared/api/token.ts';
 import { sha256 } from '../../shared/hash.ts';
 import type { Db } from '../database/connect.ts';
-import type { TokenScope } from '../database/schema/merchants.ts';
 import { newId, newSecret } from '../ids.ts';
 import type { Vault } from '../vault.ts';
 

@@ -1,27 +1,13 @@
 // What is kept of a preflight, as plain JSON.
-import { z } from 'zod';
+import type { z } from 'zod';
+import type { PreflightOutcome as Outcome } from '../../shared/api/preflight.ts';
 import type { Link, Offer } from '../../shared/commerce/index.ts';
 import type { Price } from '../../shared/commerce/offer.ts';
-import { findingSchema, type Finding } from '../../shared/findings.ts';
+import type { Finding } from '../../shared/findings.ts';
 import { sha256Hex } from '../../shared/hash.ts';
-import { chainLinkSchema } from '../../shared/sale.ts';
-import { amountText } from '../../shared/schemas.ts';
+import type { chainLinkSchema } from '../../shared/sale.ts';
 
-export const DECISIONS = ['permit', 'deny', 'needs_approval'] as const;
-
-export const outcomeSchema = z.object({
-  decision: z.enum(DECISIONS),
-  reason: z.string().nullable().meta({ description: 'Why it is not permitted.' }),
-  domain: z.string(),
-  name: z.string().meta({ description: "The intent's name or the capability's id." }),
-  price: z
-    .object({ amount: amountText, currency: z.string(), quantity: z.number(), network: z.string().optional() })
-    .nullable(),
-  calls: z.int().meta({ description: 'What it takes from a budget that counts invocations.' }),
-  findings: z.array(findingSchema),
-  warnings: z.array(z.string()),
-});
-export type Outcome = z.infer<typeof outcomeSchema>;
+export type { Outcome };
 
 export interface StoredLink extends Pick<Link, 'id' | 'delegationId' | 'signer' | 'delegate' | 'unit'> {
   readonly currency?: string;

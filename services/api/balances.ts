@@ -1,6 +1,5 @@
 import { sql } from 'kysely';
-import { z } from 'zod';
-import { amountText } from '../../shared/schemas.ts';
+import { balanceSchema } from '../../shared/api/balance.ts';
 import { pageOf, pageQuery, toPage } from '../http/paging.ts';
 import { route } from '../http/route.ts';
 
@@ -11,18 +10,7 @@ const listBalances = route({
   summary: 'What each creator is owed: all that is booked, less all that is paid out',
   access: ['merchant'],
   query: pageQuery,
-  reply: pageOf(
-    z
-      .object({
-        creator_key: z.string(),
-        creator_id: z.string().nullable().meta({ description: 'Null for an unregistered key, which no run pays.' }),
-        currency: z.string(),
-        amount: amountText,
-        booked: amountText,
-        paid: amountText,
-      })
-      .meta({ id: 'Balance' }),
-  ),
+  reply: pageOf(balanceSchema),
   async handle({ app, merchant, query: { limit, cursor = '' } }) {
     const [afterKey = '', afterCurrency = ''] = cursor.split(/\.(.*)/);
     const rows = await app.db

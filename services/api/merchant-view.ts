@@ -1,26 +1,10 @@
-import { z } from 'zod';
 import type { Merchant } from '../../infra/merchants/load.ts';
 import { unexpired } from '../../infra/merchants/tokens.ts';
-import type { MerchantSettings } from '../../shared/merchant-settings.ts';
+import type { Merchant as MerchantView } from '../../shared/api/merchant.ts';
 import type { App } from '../http/app.ts';
 import { tokenUrl, webhookUrl } from './urls.ts';
 
-export const merchantSchema = z
-  .looseObject({
-    id: z.string(),
-    name: z.string(),
-    created_at: z.iso.datetime(),
-    public_key: z.string(),
-    domain: z.string().nullable(),
-    policy_version: z.int().nullable(),
-    policy_url: z.url().meta({ description: 'Serves the current policy, or 404 while there is none.' }),
-    webhook_url: z.url(),
-    log_url: z.url().nullable(),
-    graph_url: z.url().nullable(),
-  })
-  .meta({ id: 'Merchant', description: 'With every setting. A URL is null once all its tokens are revoked.' });
-
-export type MerchantView = z.infer<typeof merchantSchema> & MerchantSettings;
+export { merchantSchema } from '../../shared/api/merchant.ts';
 
 export async function showMerchants(app: App, merchants: readonly Merchant[]): Promise<MerchantView[]> {
   const ids = merchants.map(({ id }) => id);

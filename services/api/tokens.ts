@@ -1,8 +1,8 @@
 import { sql, type Selectable } from 'kysely';
 import { z } from 'zod';
 import type { Tables } from '../../infra/database/schema/index.ts';
-import { TOKEN_SCOPES } from '../../infra/database/schema/merchants.ts';
 import { isUrlScope, issueToken, unexpired } from '../../infra/merchants/tokens.ts';
+import { issuedTokenSchema, TOKEN_SCOPES, tokenSchema } from '../../shared/api/token.ts';
 import { name } from '../../shared/schemas.ts';
 import type { App } from '../http/app.ts';
 import { pageOf, pageQuery, toPage } from '../http/paging.ts';
@@ -17,19 +17,6 @@ export const overlapSeconds = z
   .max(30 * 86_400)
   .default(86_400)
   .meta({ description: 'How long the old one still works.' });
-
-const tokenSchema = z
-  .object({
-    id: z.string(),
-    scope: z.enum(TOKEN_SCOPES),
-    label: z.string().nullable(),
-    url: z.url().nullable().meta({ description: 'For the log and graph scopes: the URL that carries the token.' }),
-    created_at: z.iso.datetime(),
-    expires_at: z.iso.datetime().nullable(),
-  })
-  .meta({ id: 'Token' });
-
-const issuedSchema = tokenSchema.extend({ token: z.string().meta({ description: 'Shown only here.' }) });
 
 function show(
   { config, vault }: App,
@@ -52,7 +39,7 @@ const createToken = route({
   summary: 'Make a token: another API key, or a narrower one for a forwarder, an agent, the log or the graph',
   body: z.strictObject({ scope: z.enum(TOKEN_SCOPES), label: name.optional() }),
   status: 201,
-  reply: issuedSchema,
+  reply: issuedTokenSchema,
   async handle({ app, caller, body }) {
     if (!caller.merchant && body.scope !== 'log') {
       throw invalidField('scope', "must be log for a token of the operator's own. Name a merchant for any other");
@@ -95,7 +82,7 @@ const rotateToken = route({
   summary: 'Replace a token. The old one works until the overlap ends',
   body: z.strictObject({ overlap_seconds: overlapSeconds }),
   status: 201,
-  reply: issuedSchema,
+  reply: issuedTokenSchema,
   async handle({ app, caller, params, body }) {
     const issued = await app.db.transaction().execute(async (tx) => {
       const old = await tx

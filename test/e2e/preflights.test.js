@@ -1,4 +1,4 @@
-import { preflightSchema } from '../../services/api/preflights/view.ts';
+import { preflightSchema } from '../../shared/api/preflight.ts';
 import { signAps } from '../../shared/commerce/aps-signing.ts';
 import { generateCommerceReceiptFromIntent } from '../../shared/index.ts';
 import { saleSchema } from '../../shared/sale.ts';

@@ -1,39 +1,20 @@
-import { z } from 'zod';
 import type { Db } from '../../../infra/database/connect.ts';
 import type { Merchant } from '../../../infra/merchants/load.ts';
 import { loadNegotiators, negotiateTerms } from '../../../infra/sales/terms.ts';
 import { loadPinnedGraph, type PinnedGraph, type StoredSettlement } from '../../../infra/settlements/index.ts';
+import type { Comparison } from '../../../shared/api/what-if.ts';
 import { calculateLogged } from '../../../shared/calculation/index.ts';
 import { canonicalKey } from '../../../shared/ed25519.ts';
-import { findingSchema, structural } from '../../../shared/findings.ts';
+import { structural } from '../../../shared/findings.ts';
 import { poolOf, splitPool } from '../../../shared/money/pool.ts';
 import type { Policy } from '../../../shared/policy/index.ts';
 import { EVENT_TYPES } from '../../../shared/records/index.ts';
-import { SALE_STATES } from '../../../shared/sale.ts';
-import { amountText } from '../../../shared/schemas.ts';
 
 export interface Proposal {
   /** Null for the default policy; absent to keep each sale's pinned policy and floors. */
   readonly policy?: Policy | null;
   readonly share?: number;
 }
-
-export const amountsSchema = z.object({ amount_before: amountText, amount_after: amountText, change: amountText });
-
-export const comparisonSchema = z.object({
-  order_key: z.string(),
-  state: z.enum(SALE_STATES),
-  currency: z.string().nullable(),
-  tree_size: z.int(),
-  share_before: z.number().nullable(),
-  share_after: z.number().nullable(),
-  creators: z.array(
-    amountsSchema.extend({ creator_key: z.string(), share_before: z.number(), share_after: z.number() }),
-  ),
-  findings: z.array(findingSchema),
-});
-
-export type Comparison = z.infer<typeof comparisonSchema>;
 
 export const amountsOf = (before: bigint, after: bigint) => ({
   amount_before: String(before),

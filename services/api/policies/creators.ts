@@ -4,6 +4,7 @@ import { watch } from '../../../infra/creators/discoveries.ts';
 import type { Db } from '../../../infra/database/connect.ts';
 import { newId } from '../../../infra/ids.ts';
 import { inUnit } from '../../../infra/queues/due.ts';
+import { creatorSchema, type Creator } from '../../../shared/api/creator.ts';
 import { messageOf } from '../../../shared/errors.ts';
 import { fraction, keyOrDid, name, text } from '../../../shared/schemas.ts';
 import type { App } from '../../http/app.ts';
@@ -12,7 +13,7 @@ import { HttpError, invalidField, notFound } from '../../http/problem.ts';
 import { NO_CONTENT } from '../../http/reply.ts';
 import { route } from '../../http/route.ts';
 import { resolveKeys } from '../resolve-keys.ts';
-import { discoverySchema, loadDiscoveries } from './discovery.ts';
+import { loadDiscoveries } from './discovery.ts';
 import { domain, serverUrl } from './fields.ts';
 
 const creatorChange = z
@@ -26,20 +27,6 @@ const creatorChange = z
   })
   .partial();
 
-const creatorSchema = z
-  .object({
-    id: z.string(),
-    name: z.string(),
-    domain: z.string().nullable(),
-    server_url: z.string().nullable(),
-    keys: z.array(z.string()),
-    payout_reference: z.string().nullable(),
-    accepted_floor: z.number(),
-    created_at: z.iso.datetime(),
-    discovery: discoverySchema,
-  })
-  .meta({ id: 'Creator' });
-
 const creatorsOf = (db: Db, merchant_id: string) =>
   db
     .selectFrom('creators')
@@ -47,7 +34,7 @@ const creatorsOf = (db: Db, merchant_id: string) =>
     .select(sql<string[]>`array(select key from creator_keys where creator_id = creators.id order by key)`.as('keys'))
     .where('merchant_id', '=', merchant_id);
 
-async function show(db: Db, query: ReturnType<typeof creatorsOf>): Promise<z.infer<typeof creatorSchema>[]> {
+async function show(db: Db, query: ReturnType<typeof creatorsOf>): Promise<Creator[]> {
   const rows = await query.execute();
   const discoveries = await loadDiscoveries(
     db,

@@ -1,31 +1,8 @@
-import { z } from 'zod';
-import { DOCUMENT_KINDS, OUTCOMES, type Claims } from '../../../infra/creators/discoveries.ts';
+import type { Claims } from '../../../infra/creators/discoveries.ts';
 import type { Db } from '../../../infra/database/connect.ts';
+import { discoverySchema, type Discovery } from '../../../shared/api/discovery.ts';
 import { parsePolicy } from '../../../shared/policy/policy.ts';
 import { route } from '../../http/route.ts';
-
-const documentSchema = z.object({
-  outcome: z.enum(OUTCOMES),
-  reason: z.string().nullable(),
-  checked_at: z.iso.datetime().nullable(),
-});
-
-export const discoverySchema = z
-  .object({
-    documents: z.partialRecord(z.enum(DOCUMENT_KINDS), documentSchema),
-    org: z.string().nullable(),
-    accountable: z.object({ name: z.string(), email: z.string() }).nullable(),
-    claimed_keys: z
-      .array(z.object({ key: z.string(), source: z.enum(DOCUMENT_KINDS) }))
-      .meta({ description: 'Keys that the domain says are its own. That makes none trusted or registered.' }),
-    policy: z
-      .looseObject({})
-      .nullable()
-      .meta({ description: 'The published policy, or the last one read while the host is unreachable.' }),
-  })
-  .meta({ id: 'Discovery' });
-
-type Discovery = z.infer<typeof discoverySchema>;
 
 /** What has been discovered about each of these creators or merchants, by id. */
 export async function loadDiscoveries(db: Db, ids: readonly string[]): Promise<Map<string, Discovery>> {

@@ -1,8 +1,8 @@
 import { sql } from 'kysely';
-import { z } from 'zod';
 import { changeMerchant, savePolicy } from '../../../infra/merchants/changes.ts';
+import { policyVersionSchema, type PolicyVersion } from '../../../shared/api/policy-version.ts';
 import { jcs } from '../../../shared/json.ts';
-import { policySchema, policyWarnings, type Policy } from '../../../shared/policy/index.ts';
+import { policyWarnings, type Policy } from '../../../shared/policy/index.ts';
 import type { App } from '../../http/app.ts';
 import { numericCursor, pageOf, pageQuery, toPage } from '../../http/paging.ts';
 import { HttpError } from '../../http/problem.ts';
@@ -10,17 +10,6 @@ import { NO_CONTENT } from '../../http/reply.ts';
 import { route } from '../../http/route.ts';
 import { policyUrl } from '../urls.ts';
 import { policyToSave } from './fields.ts';
-
-const versionSchema = z
-  .object({
-    version: z.int(),
-    current: z.boolean(),
-    url: z.url().meta({ description: 'Where this version is served for ever.' }),
-    created_at: z.iso.datetime(),
-    policy: policySchema,
-    warnings: z.array(z.string()).meta({ description: 'What the policy says that has no effect.' }),
-  })
-  .meta({ id: 'PolicyVersion' });
 
 const versionsOf = (db: App['db'], merchant_id: string) =>
   db
@@ -44,7 +33,7 @@ const show = ({ version, current, url, created_at, document }: Row) => ({
   url,
   created_at: created_at.toISOString(),
   // It passed the strict schema when it was saved.
-  policy: document as z.infer<typeof policySchema>,
+  policy: document as PolicyVersion['policy'],
   warnings: policyWarnings(document),
 });
 
@@ -55,7 +44,7 @@ const getPolicy = route({
   method: 'GET',
   path: '/v1/policy',
   summary: 'Your current policy',
-  reply: versionSchema,
+  reply: policyVersionSchema,
   async handle({ app, merchant }) {
     const row = await currentOf(app.db, merchant.id);
     if (!row) throw new HttpError(404, 'not_found', 'You have no policy, so the default policy applies.');
@@ -69,7 +58,7 @@ const putPolicy = route({
   path: '/v1/policy',
   summary: 'Save a policy as the next version. Sales keep the terms they have pinned',
   body: policyToSave,
-  reply: versionSchema,
+  reply: policyVersionSchema,
   async handle({ app, merchant: { id }, body }) {
     let row: Row | undefined;
     await changeMerchant(app, id, async (tx) => {
@@ -102,7 +91,7 @@ const listPolicies = route({
   path: '/v1/policies',
   summary: 'Every version of your policy, newest first',
   query: pageQuery,
-  reply: pageOf(versionSchema),
+  reply: pageOf(policyVersionSchema),
   async handle({ app, merchant, query: { limit, cursor } }) {
     const rows = await versionsOf(app.db, merchant.id)
       .where('version', '<', sql<number>`${numericCursor(cursor) ?? Number.MAX_SAFE_INTEGER}::bigint`)

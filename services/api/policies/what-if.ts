@@ -3,22 +3,16 @@ import { z } from 'zod';
 import { loadMerchants } from '../../../infra/merchants/load.ts';
 import { findSale } from '../../../infra/sales/read.ts';
 import { findSettlement } from '../../../infra/settlements/index.ts';
+import { whatIfSchema, type Comparison } from '../../../shared/api/what-if.ts';
 import type { Sale } from '../../../shared/sale.ts';
 import { fraction, orderKey } from '../../../shared/schemas.ts';
 import { areContextsLarge, defineTask, runOffThread } from '../../compute/index.ts';
 import type { App } from '../../http/app.ts';
-import { numericCursor, pageOf, pageQuery, toPage } from '../../http/paging.ts';
+import { numericCursor, pageQuery, toPage } from '../../http/paging.ts';
 import { HttpError, invalidField, notFound } from '../../http/problem.ts';
 import { Reply } from '../../http/reply.ts';
 import { route } from '../../http/route.ts';
-import {
-  amountsOf,
-  amountsSchema,
-  compareSale,
-  comparisonSchema,
-  type Comparison,
-  type Proposal,
-} from './compare-sale.ts';
+import { amountsOf, compareSale, type Proposal } from './compare-sale.ts';
 import { draftPolicy } from './fields.ts';
 
 const MAX_SALES = 100;
@@ -114,11 +108,7 @@ export const whatIf = route({
     limit: z.int().min(1).max(MAX_SALES).default(MAX_SALES),
     cursor: pageQuery.shape.cursor,
   }),
-  reply: pageOf(comparisonSchema).extend({
-    totals: z
-      .array(amountsSchema.extend({ creator_key: z.string(), currency: z.string() }))
-      .meta({ description: "Over this page's sales." }),
-  }),
+  reply: whatIfSchema,
   async handle({ app, merchant: { id }, body: { order_keys, limit, cursor, ...proposal } }) {
     if (proposal.policy === undefined && proposal.share === undefined)
       throw invalidField('body', 'give policy or share');

@@ -1,13 +1,14 @@
 import { Batcher } from '../../../infra/batcher.ts';
 import { newId } from '../../../infra/ids.ts';
 import { decideTogether, type Question } from '../../../infra/preflights/decide.ts';
+import { preflightSchema } from '../../../shared/api/preflight.ts';
 import { verifyDelegationChain } from '../../../shared/commerce/index.ts';
 import type { App } from '../../http/app.ts';
 import { MAX_BODY_BYTES } from '../../http/read-body.ts';
 import { route } from '../../http/route.ts';
 import { publishedDocuments } from './documents.ts';
 import { priceOf, requestSchema } from './request.ts';
-import { preflightSchema, viewOf } from './view.ts';
+import { viewOf } from './view.ts';
 
 const openDesk = ({ db, outbound }: App) => ({
   published: publishedDocuments(outbound.fetch),

@@ -3,13 +3,13 @@ import type { Db } from '../../../infra/database/connect.ts';
 import { approve, deny } from '../../../infra/preflights/answer.ts';
 import { revokeLink } from '../../../infra/preflights/budgets.ts';
 import { findPreflight, listPreflights } from '../../../infra/preflights/read.ts';
-import { DECISIONS } from '../../../infra/preflights/stored.ts';
+import { DECISIONS, preflightSchema } from '../../../shared/api/preflight.ts';
 import { HASH_REF } from '../../../shared/hash.ts';
 import { text } from '../../../shared/schemas.ts';
 import { invalidCursor, pageOf, pageQuery, toPage } from '../../http/paging.ts';
 import { HttpError, notFound } from '../../http/problem.ts';
 import { route, type Call } from '../../http/route.ts';
-import { preflightSchema, stateOf, viewOf } from './view.ts';
+import { stateOf, viewOf } from './view.ts';
 
 const common = { tag: 'Preflights', access: ['merchant'] } as const;
 

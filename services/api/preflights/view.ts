@@ -1,30 +1,14 @@
-import { z } from 'zod';
-import { outcomeSchema, shownChain, type StoredPreflight } from '../../../infra/preflights/stored.ts';
-import { chainLinkSchema } from '../../../shared/sale.ts';
+import { shownChain, type StoredPreflight } from '../../../infra/preflights/stored.ts';
+import type { Preflight } from '../../../shared/api/preflight.ts';
 
-export const preflightSchema = z
-  .object({
-    id: z.string(),
-    state: z.enum(['reserved', 'confirmed', 'waiting', 'denied', 'expired']),
-    ...outcomeSchema.shape,
-    principal: z.string().nullable().meta({ description: 'Null unless the chain is valid.' }),
-    chain: z.array(chainLinkSchema).meta({ description: 'Root first. Empty unless the chain is valid.' }),
-    receipt_id: z.string().nullable().meta({ description: 'The commerce receipt that confirmed it.' }),
-    created_at: z.iso.datetime(),
-    expires_at: z.iso.datetime().nullable().meta({ description: 'Of the reservation, or of the wait for approval.' }),
-  })
-  .meta({ id: 'Preflight' });
-
-type View = z.infer<typeof preflightSchema>;
-
-export function stateOf({ outcome: { decision }, receipt_id, expired }: StoredPreflight): View['state'] {
+export function stateOf({ outcome: { decision }, receipt_id, expired }: StoredPreflight): Preflight['state'] {
   if (decision === 'deny') return 'denied';
   if (receipt_id !== null) return 'confirmed';
   if (expired) return 'expired';
   return decision === 'permit' ? 'reserved' : 'waiting';
 }
 
-export const viewOf = (preflight: StoredPreflight): View => ({
+export const viewOf = (preflight: StoredPreflight): Preflight => ({
   id: preflight.id,
   state: stateOf(preflight),
   ...preflight.outcome,

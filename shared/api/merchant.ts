@@ -1,0 +1,21 @@
+import { z } from 'zod';
+import { settingFields } from '../merchant-settings.ts';
+
+export const merchantSchema = z
+  .object({
+    id: z.string(),
+    ...settingFields,
+    // The setting's own schema ends in a transform, whose result JSON Schema cannot describe.
+    currency: z.string().nullable().meta({ description: settingFields.currency.description }),
+    created_at: z.iso.datetime(),
+    public_key: z.string(),
+    domain: z.string().nullable(),
+    policy_version: z.int().nullable(),
+    policy_url: z.url().meta({ description: 'Serves the current policy, or 404 while there is none.' }),
+    webhook_url: z.url(),
+    log_url: z.url().nullable(),
+    graph_url: z.url().nullable(),
+  })
+  .meta({ id: 'Merchant', description: 'A URL is null once all its tokens are revoked.' });
+
+export type Merchant = z.infer<typeof merchantSchema>;
