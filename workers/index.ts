@@ -1,25 +1,25 @@
 import type { Queues } from '../infra/queues/queues.ts';
 import type { Wake } from '../infra/queues/stages.ts';
 import type { Runtime } from '../infra/runtime.ts';
+import { DeliverStage } from './deliver/stage.ts';
 import { detectStage } from './detect.ts';
-import { deliverStages } from './deliver/index.ts';
-import { evidenceStages } from './evidence/index.ts';
-import { discoverStages } from './discover/index.ts';
-import { upkeepStages } from './upkeep/index.ts';
+import { discoverStage } from './discover/stage.ts';
+import { evidenceStage } from './evidence/stage.ts';
 import { graphStage } from './graph.ts';
 import { Activity } from './runner/activity.ts';
 import { StageRunner } from './runner/stage-runner.ts';
 import { startSweeper } from './runner/sweeper.ts';
 import { settleStage } from './settle/stage.ts';
+import { upkeepStage } from './upkeep/stage.ts';
 
 const PIPELINE = [
   detectStage,
   graphStage,
   settleStage,
-  ...evidenceStages,
-  ...deliverStages,
-  ...discoverStages,
-  ...upkeepStages,
+  evidenceStage,
+  (runtime: Runtime) => new DeliverStage(runtime),
+  discoverStage,
+  upkeepStage,
 ];
 
 export interface Workers {

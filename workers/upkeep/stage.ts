@@ -7,7 +7,7 @@ import { prunings, type Pruning } from './prunings.ts';
 const ROUND_EVERY_MS = 60_000;
 
 /** Deletes what has outlived its use: a round of small batches when the process starts, and each minute after. */
-function upkeepStage({ db, log, config }: Runtime): Stage {
+export function upkeepStage({ db, log, config }: Runtime): Stage {
   let round: Pruning[] = [];
   let nextRoundAt = Date.now();
 
@@ -37,5 +37,3 @@ function upkeepStage({ db, log, config }: Runtime): Stage {
     },
   };
 }
-
-export const upkeepStages = [upkeepStage];

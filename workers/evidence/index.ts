@@ -1,3 +1,0 @@
-import { evidenceStage } from './stage.ts';
-
-export const evidenceStages = [evidenceStage];
