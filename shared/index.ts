@@ -1,3 +1,4 @@
+/// <reference types="node" preserve="true" />
 // The package's library: the protocol code, with no server behind it.
 export {
   calculateSession,

@@ -1,7 +1,8 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import { messageOf } from '../errors.ts';
 import { isObject, parseJson } from '../json.ts';
-import { ACP_SIGNATURE_HEADER, type SchemeNamed } from './scheme.ts';
+import { ACP_SIGNATURE_HEADER } from './headers.ts';
+import type { SchemeNamed } from './scheme.ts';
 import {
   checkFreshness,
   headerOf,

@@ -2,8 +2,9 @@ import { decodeProtectedHeader, errors, flattenedVerify, jwtVerify, type JWTPayl
 import { messageOf } from '../errors.ts';
 import { sha256 } from '../hash.ts';
 import { printable } from '../json.ts';
+import { UCP_SIGNATURE_HEADER } from './headers.ts';
 import { findKeys, isDer, JWS_ALGORITHMS } from './public-keys.ts';
-import { UCP_SIGNATURE_HEADER, type SchemeNamed } from './scheme.ts';
+import type { SchemeNamed } from './scheme.ts';
 import {
   checkFreshness,
   headerOf,

@@ -53,6 +53,3 @@ export const webhookSchemeSchema = z
 export type WebhookScheme = z.output<typeof webhookSchemeSchema>;
 export type SchemeNamed<Name extends WebhookScheme['scheme']> = Extract<WebhookScheme, { scheme: Name }>;
 export type KeySource = z.output<z.ZodObject<typeof keyFields>>;
-
-export const ACP_SIGNATURE_HEADER = 'Merchant-Signature';
-export const UCP_SIGNATURE_HEADER = 'Request-Signature';

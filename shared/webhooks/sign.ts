@@ -1,7 +1,8 @@
 import { TributaryError } from '../errors.ts';
 import { sha256Hex } from '../hash.ts';
+import { ACP_SIGNATURE_HEADER, UCP_SIGNATURE_HEADER } from './headers.ts';
 import { hmac, signedData } from './hmac.ts';
-import { ACP_SIGNATURE_HEADER, UCP_SIGNATURE_HEADER, type SchemeNamed, type WebhookScheme } from './scheme.ts';
+import type { SchemeNamed, WebhookScheme } from './scheme.ts';
 
 /** The headers, in lower case, that a sender using this scheme would add at `now` (milliseconds). */
 export function signWebhook(
