@@ -1,6 +1,7 @@
 import { messageOf, TributaryError } from '../../shared/errors.ts';
+import { forTerminal } from '../../shared/terminal-text.ts';
 import { ApiError } from '../client/errors.ts';
-import { forTerminal, jsonText } from './terminal.ts';
+import { jsonText } from './terminal.ts';
 
 export const EXIT = { ok: 0, refused: 1, absent: 2, unreachable: 3, notAllowed: 4, usage: 64 } as const;
 

@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
+import { forTerminal } from '../../shared/terminal-text.ts';
 import { EXIT, EXIT_HELP, fail } from './exit.ts';
-import { forTerminal } from './terminal.ts';
 
 type Define = (command: Command) => unknown;
 type Entry = readonly [name: string, summary: string, load: () => Promise<Define>];

@@ -2,7 +2,8 @@ import { createWriteStream } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { messageOf, TributaryError } from '../../shared/errors.ts';
-import { forTerminal, show, print, type OutputOptions } from './terminal.ts';
+import { forTerminal } from '../../shared/terminal-text.ts';
+import { show, print, type OutputOptions } from './terminal.ts';
 
 export interface FileOptions extends OutputOptions {
   readonly output?: string;

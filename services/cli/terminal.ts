@@ -1,17 +1,13 @@
 // Everything that a command prints goes through here, so that nobody's text can move the cursor or reorder a line.
 import { styleText } from 'node:util';
-
-// The two joiners stay: emoji and Persian are spelt with them, and they move nothing.
-const UNSAFE = /(?!\u200C|\u200D)[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
-
-export const forTerminal = (text: string): string => text.replace(UNSAFE, '\uFFFD');
+import { forTerminal, UNSAFE_IN_TERMINAL } from '../../shared/terminal-text.ts';
 
 const escapeUnits = (text: string) =>
   text.replace(/[^\n]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
 
 /** Loses nothing: what `JSON.stringify` leaves of the unsafe characters is escaped. */
 export const jsonText = (value: unknown, indent = 0): string =>
-  JSON.stringify(value, null, indent).replace(UNSAFE, escapeUnits);
+  JSON.stringify(value, null, indent).replace(UNSAFE_IN_TERMINAL, escapeUnits);
 
 type Style = 'bold' | 'dim' | 'green' | 'red' | 'yellow' | 'cyan';
 

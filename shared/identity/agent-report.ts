@@ -1,4 +1,5 @@
 import { isObject } from '../json.ts';
+import { forTerminal } from '../terminal-text.ts';
 import type { AgentCheck } from './agent-check.ts';
 import type { AgentDocumentResult } from './discovery.ts';
 import { isDomain } from './domain.ts';
@@ -8,9 +9,6 @@ export interface AgentReport {
   readonly lines: string[];
   readonly exitCode: 0 | 1 | 2;
 }
-
-// A stranger's text must not move the cursor, start a line or reorder one.
-const forTerminal = (line: string): string => line.replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, '\uFFFD');
 
 export function reportAgentCheck(document: unknown, { valid, errors }: AgentCheck): AgentReport {
   const { domain, capabilities } = isObject(document) ? document : {};

@@ -1,10 +1,7 @@
 import { z } from 'zod';
 import { sha256Hex } from '../hash.ts';
-import { isStorable } from '../json.ts';
+import { text } from '../schemas.ts';
 import { CONTEXT_ID } from './record.ts';
-
-const text = (maxLength: number) =>
-  z.string().min(1).max(maxLength).refine(isStorable, 'must not hold a NUL or a lone surrogate');
 
 export const gapNodeSchema = z
   .object({

@@ -1,5 +1,6 @@
 import { hasValidRecordId, policyRecordId } from '../../shared/policy/index.ts';
-import { addCreator, agentOf, askingFor, policyWith } from '../support/policies.js';
+import { addCreator, agentOf, askingFor } from '../support/policies.js';
+import { policyWith } from '../support/policy-document.js';
 import { acpCompletion } from '../support/rail-messages.js';
 import { toolChain } from '../support/records.js';
 import { amountsOf, keyOf, newContext } from '../support/shopping.js';

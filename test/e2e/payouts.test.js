@@ -162,7 +162,7 @@ test('a cancellation takes back what was paid, and not a later credit that never
 test('each currency has a line of its own, and the CSV keeps the run as it was', async () => {
   const merchant = await payingMerchant(service, []);
   const { id } = await merchant.post('/v1/creators', {
-    name: '=Zoë',
+    name: '=Café',
     keys: [keyOf('search')],
     payout_reference: '007',
   });
@@ -174,8 +174,8 @@ test('each currency has a line of its own, and the CSV keeps the run as it was',
   const { headers, text } = await merchant.call('GET', `/v1/payouts/${run.id}/csv`);
   expect(headers.get('content-type')).toBe('text/csv; charset=utf-8');
   expect(text.split('\r\n').slice(1)).toEqual([
-    `${run.id},May,${id},'=Zoë,'007,JPY,500,500`,
-    `${run.id},May,${id},'=Zoë,'007,USD,1000,10.00`,
+    `${run.id},May,${id},'=Café,'007,JPY,500,500`,
+    `${run.id},May,${id},'=Café,'007,USD,1000,10.00`,
     '',
   ]);
 });

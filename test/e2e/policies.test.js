@@ -1,5 +1,5 @@
 import { createDid } from '../../shared/identity/index.ts';
-import { policyWith } from '../support/policies.js';
+import { policyWith } from '../support/policy-document.js';
 import { request, useService } from '../support/service.js';
 import { keyOf, shop, total } from '../support/shopping.js';
 

@@ -1,6 +1,6 @@
 import { verifyRecommendationSignature } from '../../shared/calculation/index.ts';
 import { recordHash } from '../../shared/records/index.ts';
-import { policyWith } from '../support/policies.js';
+import { policyWith } from '../support/policy-document.js';
 import { acpCompletion } from '../support/rail-messages.js';
 import { toolCall, transaction } from '../support/records.js';
 import { useService } from '../support/service.js';

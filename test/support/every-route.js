@@ -3,7 +3,7 @@ import { countersign, recordHash } from '../../shared/records/index.ts';
 import { chainOf, manifestWith, principal } from './delegations.js';
 import { createIssuer } from './evidence.js';
 import { payingMerchant } from './payouts.js';
-import { policyWith } from './policies.js';
+import { policyWith } from './policy-document.js';
 import { acpCompletion, acpOrder } from './rail-messages.js';
 import { testSigner, toolCall } from './records.js';
 import { acpSignature, request } from './service.js';

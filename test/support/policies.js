@@ -1,14 +1,6 @@
+import { policyWith } from './policy-document.js';
 import { clientOf, until } from './service.js';
 import { keyOf } from './shopping.js';
-
-export const policyWith = (fields = {}) => ({
-  spec_version: 'atrib/1.0',
-  policy_id: 'https://shop.example/.well-known/atrib-policy.json',
-  role: 'merchant',
-  edge_weights: { CONVERGES_ON: 1 },
-  distribution: 'proportional',
-  ...fields,
-});
 
 export const POLICY_PATH = '/.well-known/atrib-policy.json';
 

@@ -24,15 +24,6 @@ export function trustedRecord({ type = 'tool_call', by, tool = by, at = 0, paren
 export const revocationBy = (by, context_id = 'f'.repeat(32)) =>
   trustedRecord({ type: 'key_revocation', by, context_id, revoked_key: keyOf(by), revocation_reason: 'compromise' });
 
-export const policyWith = (fields) => ({
-  spec_version: 'atrib/1.0',
-  policy_id: 'https://shop.example/.well-known/atrib-policy.json',
-  role: 'merchant',
-  edge_weights: { CONVERGES_ON: 1 },
-  distribution: 'proportional',
-  ...fields,
-});
-
 /** For `toEqual`: the same keys, and shares equal to nine places. */
 export const closeTo = (distribution) =>
   Object.fromEntries(Object.entries(distribution).map(([key, share]) => [key, expect.closeTo(share, 9)]));
@@ -40,7 +31,7 @@ export const closeTo = (distribution) =>
 const draft = (types) =>
   fc.record({
     type: fc.constantFrom(...types),
-    by: fc.constantFrom('ann', 'bob', 'cy', 'di'),
+    by: fc.constantFrom('alpha', 'beta', 'gamma', 'delta'),
     tool: fc.constantFrom('search', 'reviews', 'sizing'),
     // Few distinct times, unrelated to chain order: ties, skew and calls after the sale are all common.
     at: fc.nat(4),

@@ -5,11 +5,12 @@ import { buildGraph } from '../../shared/graph/index.ts';
 import { poolOf, splitPool } from '../../shared/money/pool.ts';
 import { policySchema } from '../../shared/policy/index.ts';
 import { recordHash } from '../../shared/records/index.ts';
-import { closeTo, CONTEXT, keyOf, policyWith, revocationBy, sessions, trustedRecord } from '../support/sessions.js';
+import { policyWith } from '../support/policy-document.js';
+import { closeTo, CONTEXT, keyOf, revocationBy, sessions, trustedRecord } from '../support/sessions.js';
 import { slowCalculateGraph, slowCalculateSession } from '../support/slow-calculation.js';
 
 const EDGE_TYPES = ['CHAIN_PRECEDES', 'SESSION_PRECEDES', 'SESSION_PARALLEL', 'CONVERGES_ON', 'CROSS_SESSION'];
-const [ann, bob, cy] = ['ann', 'bob', 'cy'].map(keyOf);
+const [alpha, beta, gamma] = ['alpha', 'beta', 'gamma'].map(keyOf);
 
 function policies({ weight, halfLife, minimum, maximum }) {
   const modifier = fc.oneof(
@@ -33,7 +34,7 @@ const ordinaryPolicies = policies({
   minimum: fc.constantFrom(0.0713, 0.2171),
   maximum: fc.constantFrom(0.3119, 0.6133),
 });
-const floors = fc.dictionary(fc.constantFrom(ann, bob, cy), fc.constantFrom(0.1193, 0.4177));
+const floors = fc.dictionary(fc.constantFrom(alpha, beta, gamma), fc.constantFrom(0.1193, 0.4177));
 const check = (numRuns, ...property) => fc.assert(fc.property(...property), { seed: 8, numRuns });
 
 describe('against §8 over explicit edges', () => {
@@ -95,14 +96,14 @@ test('extreme policies give finite shares that sum to 1, or none', () => {
 });
 
 describe('one session', () => {
-  const search = trustedRecord({ by: 'ann', at: 0, tool_name: 'run' });
-  const reviews = trustedRecord({ by: 'bob', at: 1, parent: search });
+  const search = trustedRecord({ by: 'alpha', at: 0, tool_name: 'run' });
+  const reviews = trustedRecord({ by: 'beta', at: 1, parent: search });
   const sale = trustedRecord({ type: 'transaction', by: 'shop', at: 5, parent: reviews });
   const records = [search, reviews, sale];
   const run = (input) => calculateSession({ context_id: CONTEXT, records, ...input });
 
   test('is split equally by default', () => {
-    expect(run()).toEqual({ distribution: { [ann]: 0.5, [bob]: 0.5 }, warnings: [] });
+    expect(run()).toEqual({ distribution: { [alpha]: 0.5, [beta]: 0.5 }, warnings: [] });
   });
 
   test('is refused without its transaction', () => {
@@ -115,56 +116,56 @@ describe('one session', () => {
     const early = trustedRecord({ type: 'transaction', by: 'shop', at: 0 });
     const policy = policyWith({ modifiers: [{ type: 'temporal_decay', half_life_ms: 1 }] });
     const input = { records: [early, ...records], policy };
-    expect(run(input)).toEqual({ distribution: { [ann]: 1 }, warnings: [expect.stringMatching(/several/)] });
-    expect(run({ ...input, transaction_id: recordHash(sale) }).distribution).toEqual({ [ann]: 1 / 3, [bob]: 2 / 3 });
+    expect(run(input)).toEqual({ distribution: { [alpha]: 1 }, warnings: [expect.stringMatching(/several/)] });
+    expect(run({ ...input, transaction_id: recordHash(sale) }).distribution).toEqual({ [alpha]: 1 / 3, [beta]: 2 / 3 });
   });
 
   test('pays a revoked key only for calls logged before the revocation', () => {
     const logged = [
       search,
-      revocationBy('ann'),
-      revocationBy('bob'),
-      trustedRecord({ by: 'ann', at: 2 }),
+      revocationBy('alpha'),
+      revocationBy('beta'),
+      trustedRecord({ by: 'alpha', at: 2 }),
       reviews,
       sale,
     ]
       .map((record, log_index) => ({ record, hash: recordHash(record), log_index }))
       .reverse();
     expect(calculateLogged({ context_id: CONTEXT, records: logged })).toEqual({
-      distribution: { [ann]: 1 },
+      distribution: { [alpha]: 1 },
       warnings: [],
       node_count: 4,
-      calls: { [ann]: 1 },
+      calls: { [alpha]: 1 },
     });
   });
 
   test('treats the spellings of a key as one creator', () => {
-    const respelt = ann.slice(0, -1) + String.fromCharCode(ann.charCodeAt(42) + 1);
-    const again = trustedRecord({ by: 'ann', at: 2, creator_key: respelt });
+    const respelt = alpha.slice(0, -1) + String.fromCharCode(alpha.charCodeAt(42) + 1);
+    const again = trustedRecord({ by: 'alpha', at: 2, creator_key: respelt });
     const { distribution } = run({ records: [...records, again], minimum_floors: { [respelt]: 0.9 } });
-    expect(distribution).toEqual(closeTo({ [ann]: 0.9, [bob]: 0.1 }));
+    expect(distribution).toEqual(closeTo({ [alpha]: 0.9, [beta]: 0.1 }));
   });
 
   test('treats odd keys as text', () => {
-    const odd = ['__proto__', 'constructor'].map((creator_key) => trustedRecord({ by: 'ann', creator_key }));
+    const odd = ['__proto__', 'constructor'].map((creator_key) => trustedRecord({ by: 'alpha', creator_key }));
     expect(JSON.stringify(run({ records: [...odd, sale] }).distribution)).toBe('{"__proto__":0.5,"constructor":0.5}');
   });
 
   test('tells apart different records that carry one signature', () => {
     const copied = { ...reviews, signature: search.signature };
-    expect(run({ records: [search, copied, sale] }).distribution).toEqual({ [ann]: 0.5, [bob]: 0.5 });
+    expect(run({ records: [search, copied, sale] }).distribution).toEqual({ [alpha]: 0.5, [beta]: 0.5 });
   });
 
   test('resolves floors keyed by server URL and warns of the rest', () => {
-    expect(run({ minimum_floors: { 'https://ann.example/': 0.75, 'https://bob.example': 0.1 } })).toEqual({
-      distribution: { [ann]: 0.75, [bob]: 0.25 },
-      warnings: [expect.stringMatching(/bob\.example is ignored/)],
+    expect(run({ minimum_floors: { 'https://alpha.example/': 0.75, 'https://beta.example': 0.1 } })).toEqual({
+      distribution: { [alpha]: 0.75, [beta]: 0.25 },
+      warnings: [expect.stringMatching(/beta\.example is ignored/)],
     });
   });
 
   test('keeps the ratio of weights too large to add up', () => {
     const policy = policyWith({ edge_weights: { CONVERGES_ON: 0.8e308, SESSION_PRECEDES: 1.6e308 } });
-    expect(run({ policy }).distribution).toEqual(closeTo({ [ann]: 2 / 3, [bob]: 1 / 3 }));
+    expect(run({ policy }).distribution).toEqual(closeTo({ [alpha]: 2 / 3, [beta]: 1 / 3 }));
   });
 
   test.each([
@@ -172,18 +173,18 @@ describe('one session', () => {
     [{ policy: policyWith({ modifiers: [{ type: 'temporal_decay', half_life_ms: 1e-9 }] }) }, /empty/],
     [{ policy: policyWith({ constraints: { maximum_share: 0.3 } }) }, /above maximum_share/],
     [{ policy: policyWith({ constraints: { minimum_share: 0.6 } }) }, /below minimum_share/],
-    [{ minimum_floors: { [ann]: 0.6, [bob]: 0.6 } }, /cannot all be met/],
-    [{ minimum_floors: { [ann]: 0.6, [bob]: 0.5 } }, /ends below its floor/],
-    [{ minimum_floors: { [ann]: NaN } }, /not a number/],
+    [{ minimum_floors: { [alpha]: 0.6, [beta]: 0.6 } }, /cannot all be met/],
+    [{ minimum_floors: { [alpha]: 0.6, [beta]: 0.5 } }, /ends below its floor/],
+    [{ minimum_floors: { [alpha]: NaN } }, /not a number/],
   ])('warns, case %#', (input, warning) => {
     expect(run(input).warnings).toEqual([expect.stringMatching(warning)]);
   });
 });
 
 test('a chain of 20,000 calls needs no deep stack and no explicit edges', () => {
-  const record = trustedRecord({ by: 'ann' });
+  const record = trustedRecord({ by: 'alpha' });
   const records = Array.from({ length: 20_000 }, (_, index) => ({
-    record: { ...record, chain_root: `call-${index - 1}`, timestamp: index % 7, creator_key: index % 4 ? ann : bob },
+    record: { ...record, chain_root: `call-${index - 1}`, timestamp: index % 7, creator_key: index % 4 ? alpha : beta },
     hash: `call-${index}`,
     log_index: index,
   }));
@@ -191,7 +192,7 @@ test('a chain of 20,000 calls needs no deep stack and no explicit edges', () => 
   records.push({ record: sale, hash: 'sale', log_index: records.length });
   const policy = policyWith({ edge_weights: { CHAIN_PRECEDES: 1 } });
   const { distribution } = calculateLogged({ context_id: CONTEXT, records, policy });
-  expect(distribution).toEqual(closeTo({ [ann]: 0.75, [bob]: 0.25 }));
+  expect(distribution).toEqual(closeTo({ [alpha]: 0.75, [beta]: 0.25 }));
 });
 
 test('the worked example in docs/shares.md', () => {

@@ -2,8 +2,8 @@ import { buildGraph, graphNodes } from '../../shared/graph/index.ts';
 import { gapNodeId, recordHash } from '../../shared/records/index.ts';
 import { CONTEXT, keyOf, revocationBy, trustedRecord } from '../support/sessions.js';
 
-const search = trustedRecord({ by: 'ann', at: 1 });
-const reviews = trustedRecord({ by: 'bob', at: 2 });
+const search = trustedRecord({ by: 'alpha', at: 1 });
+const reviews = trustedRecord({ by: 'beta', at: 2 });
 const sale = trustedRecord({ type: 'transaction', by: 'shop', at: 3, parent: reviews });
 const session = { context_id: CONTEXT, records: [sale, reviews, search] };
 const logged = (records) => records.map((record, log_index) => ({ record, hash: recordHash(record), log_index }));
@@ -20,7 +20,7 @@ test('nodes have the shape of the read API, oldest first, with repeats merged', 
       event_type: 'tool_call',
       event_type_uri: search.event_type,
       content_id: search.content_id,
-      creator_key: keyOf('ann'),
+      creator_key: keyOf('alpha'),
       chain_root: search.chain_root,
       context_id: CONTEXT,
       timestamp: 1,
@@ -33,7 +33,7 @@ test('nodes have the shape of the read API, oldest first, with repeats merged', 
 });
 
 test('a revoked record is marked, and has no edge to the transaction once the graph is pinned', () => {
-  const input = { context_id: CONTEXT, records: logged([revocationBy('bob'), search, reviews, sale]) };
+  const input = { context_id: CONTEXT, records: logged([revocationBy('beta'), search, reviews, sale]) };
   const toSale = (graph) => graph.edges.filter((edge) => edge.source === recordHash(reviews));
   expect(graphNodes(input).map((node) => node.verification_state)).toEqual([
     'log_committed',

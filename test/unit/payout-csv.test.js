@@ -25,8 +25,8 @@ test.each([
   ['00123', "'00123"],
   ['12E4', "'12E4"],
   ['1234567890123456', "'1234567890123456"],
-  ['Smith, "Jo"', '"Smith, ""Jo"""'],
-  ['jo-ann@example.com', 'jo-ann@example.com'],
+  ['Tools, "Pro"', '"Tools, ""Pro"""'],
+  ['jo-alpha@example.com', 'jo-alpha@example.com'],
   ['検索', '検索'],
 ])('the text %j is written as %j', (text, cell) => {
   expect(rowOf({ name: text, payout_reference: text })).toBe(`${cell},${cell},USD,1250,12.50`);

@@ -8,9 +8,10 @@ import {
   readPolicy,
   resolveFloors,
 } from '../../shared/policy/index.ts';
-import { CONTEXT, keyOf, policyWith, trustedRecord } from '../support/sessions.js';
+import { policyWith } from '../support/policy-document.js';
+import { CONTEXT, keyOf, trustedRecord } from '../support/sessions.js';
 
-const [ann, ann2, bob] = ['ann', 'ann2', 'bob'].map(keyOf);
+const [alpha, alpha2, beta] = ['alpha', 'alpha2', 'beta'].map(keyOf);
 
 describe('policies', () => {
   test.each([
@@ -55,57 +56,57 @@ describe('negotiation', () => {
   const fallback = (reason) => ({ check: 'default_policy', result: 'warn', reason: expect.stringMatching(reason) });
 
   test('floors that fit the cap exactly are agreed, under the merchant policy', () => {
-    const result = run(capped(0.3), [creator('ann', 0.1), creator('bob', 0.2), creator('cy')]);
-    expect(result).toMatchObject({ ...capped(0.3), minimum_floors: { [ann]: 0.1, [bob]: 0.2 }, findings: [] });
+    const result = run(capped(0.3), [creator('alpha', 0.1), creator('beta', 0.2), creator('gamma')]);
+    expect(result).toMatchObject({ ...capped(0.3), minimum_floors: { [alpha]: 0.1, [beta]: 0.2 }, findings: [] });
     expect(statuses(result)).toEqual(['compatible', 'compatible', 'not_found']);
     expect(policyRecordSchema.parse(result.record).agreed_policy).toBe(result.policy.policy_id);
   });
 
   test('Rule 2: floors above the cap together are scaled', () => {
-    const result = run(capped(0.2), [creator('ann', 0.2), creator('bob', 0.05)]);
-    expect(result.minimum_floors).toEqual({ [ann]: 0.16, [bob]: 0.04 });
+    const result = run(capped(0.2), [creator('alpha', 0.2), creator('beta', 0.05)]);
+    expect(result.minimum_floors).toEqual({ [alpha]: 0.16, [beta]: 0.04 });
     expect(statuses(result)).toEqual(['floor_scaled', 'floor_scaled']);
   });
 
   test('Rule 3: one floor above the cap brings the default policy', () => {
-    const result = run(capped(0.2), [creator('ann', 0.3), creator('bob', 0.1)]);
-    expect(result).toMatchObject({ policy: DEFAULT_POLICY, findings: [fallback(/ann\.example/)] });
+    const result = run(capped(0.2), [creator('alpha', 0.3), creator('beta', 0.1)]);
+    expect(result).toMatchObject({ policy: DEFAULT_POLICY, findings: [fallback(/alpha\.example/)] });
     expect(result.minimum_floors).toEqual({});
     expect(result.record.agreed_policy).toBe('default');
     expect(statuses(result)).toEqual(['conflict_defaulted', 'compatible']);
   });
 
   test('Rule 5: floors above 1 together bring the default policy, and all are named', () => {
-    const result = run({}, [creator('ann', 0.6), creator('bob', 0.5)]);
+    const result = run({}, [creator('alpha', 0.6), creator('beta', 0.5)]);
     expect(result.minimum_floors).toEqual({});
-    expect(result.record.warnings).toEqual([expect.stringMatching(/ann\.example.*bob\.example/)]);
+    expect(result.record.warnings).toEqual([expect.stringMatching(/alpha\.example.*beta\.example/)]);
   });
 
   test('Rule 6: an invalid policy counts as absent', () => {
-    const result = run(capped(-1), [creator('ann', -1)], { force_record: true });
+    const result = run(capped(-1), [creator('alpha', -1)], { force_record: true });
     expect(result.findings).toMatchObject([fallback(/maximum_total_share/), { check: 'creator_policy' }]);
     expect(statuses(result)).toEqual(['not_found']);
   });
 
   test('Rule 7: with nothing to agree there is no record, but a floor alone needs one', () => {
-    expect(run({}, [creator('ann')])).toMatchObject({ record: null, findings: [{ check: 'default_policy' }] });
-    expect(run({}, [creator('ann', 0.2)]).record.applied_constraints.minimum_floors).toEqual({ [ann]: 0.2 });
+    expect(run({}, [creator('alpha')])).toMatchObject({ record: null, findings: [{ check: 'default_policy' }] });
+    expect(run({}, [creator('alpha', 0.2)]).record.applied_constraints.minimum_floors).toEqual({ [alpha]: 0.2 });
   });
 
   test('a creator cannot force the default policy with a floor the merchant has not accepted', () => {
-    const result = run(capped(0.2), [creator('ann', 0.9, { accepted_floor: 0.1 })]);
-    expect(result).toMatchObject({ ...capped(0.2), minimum_floors: { [ann]: 0.1 } });
+    const result = run(capped(0.2), [creator('alpha', 0.9, { accepted_floor: 0.1 })]);
+    expect(result).toMatchObject({ ...capped(0.2), minimum_floors: { [alpha]: 0.1 } });
   });
 
   test('a creator with several keys gets its floor once, on the keys that took part', () => {
-    const creators = [creator('ann', 0.2, { keys: [ann, ann2, ann] })];
-    expect(run({}, creators).minimum_floors).toEqual({ [ann]: 0.1, [ann2]: 0.1 });
-    const withAbsentee = [...creators, creator('bob', 0.9)];
-    expect(run({}, withAbsentee, { contributors: [ann2] }).minimum_floors).toEqual({ [ann2]: 0.2 });
+    const creators = [creator('alpha', 0.2, { keys: [alpha, alpha2, alpha] })];
+    expect(run({}, creators).minimum_floors).toEqual({ [alpha]: 0.1, [alpha2]: 0.1 });
+    const withAbsentee = [...creators, creator('beta', 0.9)];
+    expect(run({}, withAbsentee, { contributors: [alpha2] }).minimum_floors).toEqual({ [alpha2]: 0.2 });
   });
 
   test('a record id holds with or without the warnings, and not once the terms change', () => {
-    const { record } = run(capped(0.2), [creator('ann', 0.1)]);
+    const { record } = run(capped(0.2), [creator('alpha', 0.1)]);
     const { warnings, ...withoutWarnings } = record;
     expect(hasValidRecordId(record)).toBe(true);
     expect(hasValidRecordId({ ...record, warnings: ['later'], record_id: policyRecordId(withoutWarnings) })).toBe(true);
@@ -115,10 +116,10 @@ describe('negotiation', () => {
 
 test("an agent's floors count only for registered creators, once each, up to what the merchant accepted", () => {
   const { minimum_floors, warnings } = resolveFloors({
-    floors: { 'https://ANN.example/': 0.9, [ann]: 0.9, [ann2]: 0.9, [bob]: 0.5 },
-    creators: [creator('ann', undefined, { keys: [ann, ann2], accepted_floor: 0.2 })],
-    records: [trustedRecord({ by: 'ann' }), trustedRecord({ by: 'bob' })],
+    floors: { 'https://ALPHA.example/': 0.9, [alpha]: 0.9, [alpha2]: 0.9, [beta]: 0.5 },
+    creators: [creator('alpha', undefined, { keys: [alpha, alpha2], accepted_floor: 0.2 })],
+    records: [trustedRecord({ by: 'alpha' }), trustedRecord({ by: 'beta' })],
   });
-  expect(minimum_floors).toEqual({ [ann]: 0.2 });
+  expect(minimum_floors).toEqual({ [alpha]: 0.2 });
   expect(warnings).toEqual([expect.stringMatching(/not registered/), expect.stringMatching(/accepts 0\.2/)]);
 });

@@ -16,7 +16,7 @@ const fields = {
   graph_checkpoint: 'log.example/v1',
   graph_tree_size: 3,
   calculated_at: 1,
-  distribution: { ann: 0.25, bob: 0.75 },
+  distribution: { alpha: 0.25, beta: 0.75 },
   maximum_total_share: null,
   warnings: [],
 };
@@ -30,7 +30,7 @@ test('the signature is plain Ed25519 over the canonical document without it', ()
   expect(verifyRecommendationSignature(document, merchant.publicKey)).toBe(true);
 });
 
-test.each([{ distribution: { ann: 1 } }, { extra: 1 }, { warnings: ['\ud800'] }, { signature: '' }])(
+test.each([{ distribution: { alpha: 1 } }, { extra: 1 }, { warnings: ['\ud800'] }, { signature: '' }])(
   'the signature fails after the change %j',
   (change) => expect(verifyRecommendationSignature({ ...document, ...change }, merchant.publicKey)).toBe(false),
 );
