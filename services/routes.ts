@@ -19,7 +19,7 @@ import { recordRoutes } from './ingest/records.ts';
 import { webhookRoutes } from './ingest/webhooks.ts';
 import { describingRoutes, monitoringRoutes } from './operations/index.ts';
 
-export const ROUTES: readonly Route[] = [
+const ROUTES: readonly Route[] = [
   ...recordRoutes,
   ...webhookRoutes,
   ...receiptRoutes,

@@ -22,7 +22,7 @@ const PIPELINE = [
   upkeepStage,
 ];
 
-export interface Workers {
+interface Workers {
   readonly wake: Wake;
   close(): Promise<void>;
 }

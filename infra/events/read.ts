@@ -18,7 +18,7 @@ export interface StoredEvent {
   readonly body: string;
 }
 
-export interface EventPage {
+interface EventPage {
   readonly events: readonly StoredEvent[];
   /** Every matching event up to this `seq` has now been read. */
   readonly through: number;

@@ -12,7 +12,7 @@ import type { Runtime } from '../runtime.ts';
 import { claimEntries, type KeyAmount } from './claim.ts';
 import { runsOf, withLines } from './read.ts';
 
-export interface RunRequest {
+interface RunRequest {
   readonly merchant_id: string;
   readonly reference: string | null;
   readonly idempotency_key: string | null;

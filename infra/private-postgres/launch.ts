@@ -8,7 +8,7 @@ const KEPT_LINES = 12;
 
 export const isRoot = (): boolean => process.geteuid?.() === 0;
 
-export interface Launch {
+interface Launch {
   readonly program: string;
   readonly args: readonly string[];
   /** PostgreSQL's own data folder. */

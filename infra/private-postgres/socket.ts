@@ -10,7 +10,7 @@ export const SOCKET_NAME = `.s.PGSQL.${PORT}`;
 /** macOS allows 103 bytes, Linux 107. */
 const LONGEST_SOCKET_PATH = 103;
 
-export interface Address {
+interface Address {
   readonly url: string;
   /** Whether a server is listening, ready or not. */
   answers(): Promise<boolean>;

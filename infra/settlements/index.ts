@@ -1,2 +1,2 @@
-export { loadPinnedGraph, loadPinnedGraphs, type Pin, type PinnedGraph } from './pinned-graph.ts';
+export { loadPinnedGraph, type PinnedGraph } from './pinned-graph.ts';
 export { findSettlement, type StoredSettlement } from './stored-settlement.ts';

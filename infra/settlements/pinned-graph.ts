@@ -5,7 +5,7 @@ import { loadSessionGraphs, tokenOfTransaction, type Session, type SessionGraph 
 import type { Terms } from '../sales/stored.ts';
 
 /** What fixes a revision's graph. A `StoredSettlement` has it. */
-export interface Pin {
+interface Pin {
   readonly merchant_id: string;
   readonly recommendation: Pick<Recommendation, 'context_id' | 'transaction_id' | 'graph_tree_size'>;
   readonly basis: { readonly terms: Pick<Terms, 'policy_version' | 'minimum_floors'> };
@@ -33,21 +33,11 @@ export async function loadPolicy(db: Db, merchant_id: string, version: number | 
   return (await policies.where('version', '=', version).executeTakeFirstOrThrow()).document;
 }
 
-/** The inputs that each revision was calculated from, whatever has been logged or changed since. */
-export async function loadPinnedGraphs(db: Db, settlements: readonly Pin[]): Promise<PinnedGraph[]> {
-  const sessions = await loadSessionGraphs(db, settlements.map(sessionOf));
-  const policies = new Map<string, Policy>();
-  const graphs: PinnedGraph[] = [];
-  for (const [position, { merchant_id, recommendation, basis }] of settlements.entries()) {
-    const { context_id, transaction_id } = recommendation;
-    const { policy_version, minimum_floors } = basis.terms;
-    const name = `${merchant_id} ${policy_version}`;
-    const policy = policies.get(name) ?? (await loadPolicy(db, merchant_id, policy_version));
-    policies.set(name, policy);
-    graphs.push({ ...sessions[position]!, context_id, transaction_id, policy, minimum_floors });
-  }
-  return graphs;
+/** The inputs that a revision was calculated from, whatever has been logged or changed since. */
+export async function loadPinnedGraph(db: Db, settlement: Pin): Promise<PinnedGraph> {
+  const { context_id, transaction_id } = settlement.recommendation;
+  const { policy_version, minimum_floors } = settlement.basis.terms;
+  const [session] = await loadSessionGraphs(db, [sessionOf(settlement)]);
+  const policy = await loadPolicy(db, settlement.merchant_id, policy_version);
+  return { ...session!, context_id, transaction_id, policy, minimum_floors };
 }
-
-export const loadPinnedGraph = async (db: Db, settlement: Pin): Promise<PinnedGraph> =>
-  (await loadPinnedGraphs(db, [settlement]))[0]!;

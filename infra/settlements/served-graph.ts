@@ -5,7 +5,7 @@ import { loadSessionGraphs } from '../log/session-graphs.ts';
 import { findRecords, type Lookup } from '../log/visible-records.ts';
 import { findRecommendations } from './cited.ts';
 
-export interface GraphChoice extends Lookup {
+interface GraphChoice extends Lookup {
   /** Whether the size was asked for, as a verifier does, rather than being the present one. */
   readonly pinned: boolean;
   readonly transaction_id?: string | undefined;

@@ -1,5 +1,5 @@
 // Orders of our own, in the shape of ACP 2026-04-17, for the demo and for test webhooks.
-export interface SampleOrder {
+interface SampleOrder {
   readonly id: string;
   readonly title: string;
   /** In the smallest unit. ACP's orders name no currency. */

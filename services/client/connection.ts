@@ -10,9 +10,9 @@ export interface ClientOptions extends SendOptions {
   readonly merchant?: string;
 }
 
-export type Query = Readonly<Record<string, string | number | boolean | null | undefined>>;
+type Query = Readonly<Record<string, string | number | boolean | null | undefined>>;
 
-export interface CallOptions {
+interface CallOptions {
   readonly query?: Query;
   readonly body?: unknown;
   readonly headers?: Readonly<Record<string, string>>;

@@ -1,6 +1,6 @@
 import { TributaryError } from '../../shared/errors.ts';
 
-export interface FieldError {
+interface FieldError {
   readonly path: string;
   readonly message: string;
 }

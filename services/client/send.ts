@@ -10,7 +10,7 @@ export interface SendOptions {
   readonly fetch?: typeof fetch;
 }
 
-export const DEFAULT_RETRIES = 5;
+const DEFAULT_RETRIES = 5;
 const LONGEST_PAUSE_MS = 30_000;
 
 export const isRetryable = (status: number): boolean => status === 503 || status === 429;

@@ -5,7 +5,7 @@ import type { TaskAnswer, TaskRequest } from './task.ts';
 
 export type Host = Pick<App, 'config' | 'db' | 'closing'>;
 
-export interface LaneLimits {
+interface LaneLimits {
   readonly atOnce: number;
   readonly waiting: number;
   /** An idle thread is ended, which gives its memory back. */

@@ -10,7 +10,7 @@ export type JsonSchema = z.core.JSONSchema.JSONSchema;
 export type Content = Record<string, { schema: JsonSchema }>;
 type Side = 'input' | 'output';
 
-export interface Parameter {
+interface Parameter {
   readonly name: string;
   readonly in: 'path' | 'query' | 'header';
   readonly required: boolean;

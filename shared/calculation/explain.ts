@@ -24,7 +24,7 @@ export interface ExplainedNode {
   readonly share: number;
 }
 
-export interface ExplainedCreator {
+interface ExplainedCreator {
   readonly creator_key: string;
   readonly calls: number;
   readonly floor: number;

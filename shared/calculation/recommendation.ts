@@ -32,10 +32,9 @@ export const recommendationSchema = z
 
 export type Recommendation = z.infer<z.ZodObject<typeof recommendationSchema.shape>>;
 
-export type RecommendationFields = Omit<
-  Recommendation,
-  'spec_version' | 'document_type' | 'calculated_by' | 'signature'
-> & { calculated_by?: string };
+type RecommendationFields = Omit<Recommendation, 'spec_version' | 'document_type' | 'calculated_by' | 'signature'> & {
+  calculated_by?: string;
+};
 
 /** §9.2. `calculated_by` is `local` unless given. */
 export function signRecommendation(fields: RecommendationFields, signer: Signer): Recommendation {

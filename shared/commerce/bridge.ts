@@ -27,7 +27,7 @@ export interface ReceiptOptions extends PreflightOptions {
 }
 
 /** An APS key pair, whose `privateKey` is the seed in hex, or anything that can sign. */
-export type ReceiptKeys = { readonly privateKey: string; readonly publicKey?: string } | Signer;
+type ReceiptKeys = { readonly privateKey: string; readonly publicKey?: string } | Signer;
 
 export class PreflightRefusal extends TributaryError<'preflight_denied' | 'approval_required'> {
   constructor(readonly preflight: Preflight) {

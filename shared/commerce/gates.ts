@@ -14,7 +14,7 @@ export interface GateCheck {
 }
 
 /** What a purchase takes from one link's budget, in that link's unit. */
-export interface Charge {
+interface Charge {
   readonly linkId: string;
   readonly amount: bigint;
 }

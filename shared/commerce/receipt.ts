@@ -66,7 +66,7 @@ export type ReceiptCheck =
   | ({ readonly valid: true; readonly errors: ReceiptProblem[] } & ReceiptFacts)
   | { readonly valid: false; readonly errors: ReceiptProblem[] };
 
-export interface ReceiptCheckOptions {
+interface ReceiptCheckOptions {
   /** The links of a valid chain. The receipt must then have been issued under exactly that chain. */
   readonly links?: readonly Pick<Link, 'signer' | 'delegate' | 'delegationId'>[];
 }

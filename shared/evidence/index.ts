@@ -8,10 +8,8 @@ export {
   evidencePolicySchema,
   receiptJwtIssuersSchema,
   trustedIssuerKeysSchema,
-  type EvidenceBundle,
-  type EvidencePolicy,
 } from './schemas.ts';
-export type { EvidenceOptions, EvidenceResult, MandateAmount } from './types.ts';
+export type { EvidenceOptions, EvidenceResult } from './types.ts';
 
 /** The only place where the system clock and the global `fetch` come in, for callers who pass neither. */
 function withDefaults(options: Partial<EvidenceOptions> | undefined): EvidenceOptions {

@@ -4,7 +4,7 @@ import { enforceLimit } from './limits.ts';
 import { delegatedDigests, type SdJwt } from './sd-jwt.ts';
 import type { Kind, MandateAmount } from './types.ts';
 
-export interface MandateType {
+interface MandateType {
   readonly kind: Kind;
   readonly open: boolean;
 }

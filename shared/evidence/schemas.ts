@@ -59,7 +59,6 @@ export const evidenceBundleSchema = z
   .meta({ id: 'EvidenceBundle', description: 'AP2 receipts and mandates, and Verifiable Intent credentials (§11).' });
 
 export type EvidencePolicy = z.infer<typeof evidencePolicySchema>;
-export type EvidenceBundle = z.infer<typeof evidenceBundleSchema>;
 
 /** Wider than the schemas' output, so that a JWK from jose or node:crypto fits as it is. */
 export type TrustedKey = object;

@@ -33,7 +33,7 @@ export const ANY_SHA_2: ReadonlyMap<unknown, string> = new Map([
 ]);
 
 /** The digest that an array element stands for, if it is a placeholder. */
-export function placeholderDigest(element: unknown): string | undefined {
+function placeholderDigest(element: unknown): string | undefined {
   const digest = isObject(element) ? element['...'] : undefined;
   return typeof digest === 'string' ? digest : undefined;
 }

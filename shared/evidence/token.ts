@@ -8,7 +8,7 @@ import { parseSdJwt, type SdJwt } from './sd-jwt.ts';
 import type { TokenCheck, Verdict } from './types.ts';
 
 /** Where a token sits, which decides how its findings are named. */
-export interface Position {
+interface Position {
   /** `vi_` or `ap2_<kind>_chain_`. */
   readonly prefix: string;
   /** The layer, or the hop's number. */

@@ -21,7 +21,7 @@ export interface GraphEdge extends Partial<Unresolved> {
 }
 
 /** The reply of atrib's read API (core §3.5). */
-export interface Graph {
+interface Graph {
   readonly spec_version: string;
   readonly context_id: string;
   readonly generated_at: number;

@@ -17,7 +17,7 @@ export type EdgeType = (typeof EDGE_TYPES)[number];
 /** Receives each edge as it is derived, so that edges can be counted without being kept. */
 export type Emit = (type: EdgeType, source: GraphNode, target: GraphNode) => void;
 
-export type NodesById = ReadonlyMap<string | null, GraphNode>;
+type NodesById = ReadonlyMap<string | null, GraphNode>;
 
 /** Groups keep the order of `items`. */
 function groupBy<Item, Key>(items: readonly Item[], keyOf: (item: Item) => Key): Map<Key, Item[]> {

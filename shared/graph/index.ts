@@ -1,5 +1,4 @@
-export { buildGraph, type Graph, type GraphEdge, type GraphInput } from './build-graph.ts';
-export type { EdgeType } from './edges.ts';
+export { buildGraph, type GraphInput } from './build-graph.ts';
 export { graphNodes, type GraphNode } from './nodes.ts';
 export { edgeSchema, nodeSchema, VERIFICATION_STATES } from './schemas.ts';
 export { describedNodeSchema, describeNodes, type NodeProof } from './describe-nodes.ts';

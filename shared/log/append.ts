@@ -3,7 +3,7 @@ import { EMPTY_ROOT, HASH_BYTES, hashAt, leafHash, nodeHash, toBase64 } from './
 import { isOdd, parentOf, siblingOf } from './position.ts';
 
 /** All that an append needs to know of the tree so far. */
-export interface TreeHead {
+interface TreeHead {
   readonly size: number;
   /** The roots of the tree's perfect subtrees, end to end, largest first. */
   readonly frontier: Buffer;
@@ -12,7 +12,7 @@ export interface TreeHead {
 export const EMPTY_HEAD: TreeHead = { size: 0, frontier: Buffer.alloc(0) };
 
 /** The lists hold one item for each new leaf. */
-export interface Appended {
+interface Appended {
   readonly head: TreeHead;
   readonly root: Buffer;
   /** To store in the leaf's row: its hash, then the root of each perfect subtree that it completes. */

@@ -1,7 +1,7 @@
 import { UNSIGNED, type Distribution } from '../calculation/distribution.ts';
 import { TributaryError } from '../errors.ts';
 
-export interface Split {
+interface Split {
   /** Sorted by key, with no zero amounts. */
   readonly payouts: { readonly creator_key: string; readonly amount: bigint }[];
   /** What stays with the merchant. With the payouts it adds up to the pool. */

@@ -1,4 +1,4 @@
-export { resolveFloors, type Floors, type RegisteredCreator } from './floors.ts';
-export { negotiate, type NegotiatingCreator, type Negotiation, type NegotiationInput } from './negotiate.ts';
+export { resolveFloors } from './floors.ts';
+export { negotiate, type NegotiatingCreator, type NegotiationInput } from './negotiate.ts';
 export { hasValidRecordId, policyRecordId, policyRecordSchema, type PolicyRecord } from './policy-record.ts';
 export { DEFAULT_POLICY, policySchema, policyWarnings, readPolicy, type Policy } from './policy.ts';

@@ -26,7 +26,7 @@ export interface NegotiationInput {
   readonly force_record?: boolean;
 }
 
-export interface Negotiation {
+interface Negotiation {
   readonly policy: Policy;
   readonly minimum_floors: Floors;
   /** Null means `policy_record_id: "default"` (Rule 7). */

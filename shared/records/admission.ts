@@ -86,7 +86,7 @@ export function prepareRecord(value: unknown, nowMs: number): PreparedRecord {
   };
 }
 
-export interface VerifyRecordOptions {
+interface VerifyRecordOptions {
   /** Milliseconds since 1970. Without it, a timestamp in the future is not looked for. */
   readonly now?: number;
   readonly trusted_keys?: readonly string[];

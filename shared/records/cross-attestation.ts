@@ -51,7 +51,7 @@ export function verifiedSigners(versions: readonly AtribRecord[]): string[] {
   return [...keys];
 }
 
-export interface CrossAttestationOptions {
+interface CrossAttestationOptions {
   /** How many signer entries there were, good or not. */
   readonly count: number;
   readonly trusted?: Iterable<string>;
@@ -84,10 +84,7 @@ export const countersign = (record: AtribRecord, signer: Signer): SignerEntry =>
   signature: signer.sign(transactionBytes(record)).toString('base64url'),
 });
 
-export interface TransactionFields extends Pick<
-  RecordFields,
-  'content_id' | 'context_id' | 'timestamp' | 'chain_root'
-> {
+interface TransactionFields extends Pick<RecordFields, 'content_id' | 'context_id' | 'timestamp' | 'chain_root'> {
   readonly [field: string]: unknown;
 }
 

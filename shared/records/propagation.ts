@@ -4,12 +4,12 @@ import { isObject } from '../json.ts';
 import { CONTEXT_ID } from './record.ts';
 
 /** Names the record that the next one chains to (core §1.5). */
-export interface Token {
+interface Token {
   readonly record_hash: string;
   readonly creator_key: string;
 }
 
-export interface Propagation {
+interface Propagation {
   readonly context_id?: string;
   readonly record_hash?: string;
   readonly session_token?: string;

@@ -81,7 +81,7 @@ export const partHashes = (parts: Omit<Bundle, 'format' | 'manifest'>): Manifest
 
 type Amount = bigint | string;
 
-export interface BundleContents extends Pick<
+interface BundleContents extends Pick<
   Manifest,
   'settlement_id' | 'revision' | 'order_key' | 'state' | 'currency' | 'share'
 > {

@@ -1,7 +1,3 @@
-export { type Bundle, type BundleContents, bundleSchema, type Manifest, sealBundle } from './bundle.ts';
+export { type Bundle, bundleSchema, sealBundle } from './bundle.ts';
 export * from './verify-bundle.ts';
-export {
-  type RecommendationInputs,
-  type RecommendationVerdict,
-  verifyRecommendation,
-} from './verify-recommendation.ts';
+export { type RecommendationInputs, verifyRecommendation } from './verify-recommendation.ts';

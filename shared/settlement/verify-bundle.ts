@@ -16,7 +16,7 @@ import {
 import { type Bundle, bundleSchema } from './bundle.ts';
 import { checked } from './checked.ts';
 
-export interface VerifyBundleOptions {
+interface VerifyBundleOptions {
   /** The merchant's public key, known from somewhere other than the bundle. */
   readonly key?: string;
   /** Likewise the log's. */

@@ -14,7 +14,7 @@ import { isNoPolicy } from '../policy/policy.ts';
 import { type AtribRecord, type GapNode, type LoggedRecord, verifyRecord } from '../records/index.ts';
 import { checked, mismatch } from './checked.ts';
 
-export interface Terms {
+interface Terms {
   /** The document that the policy record's `agreed_policy` names. Absent or null for the default policy. */
   readonly policy?: unknown;
   readonly policy_record?: PolicyRecord | null;
@@ -61,7 +61,7 @@ export interface RecommendationInputs extends Terms {
 }
 
 /** §10.1 */
-export interface RecommendationVerdict {
+interface RecommendationVerdict {
   readonly valid: boolean;
   readonly signatureOk: boolean;
   readonly calcMatch: boolean;

@@ -9,7 +9,7 @@ import { testSigner, toolCall } from './records.js';
 import { acpSignature, request } from './service.js';
 import { browse, keyOf, newContext } from './shopping.js';
 
-/** Every entry of `ROUTES`, as the OpenAPI document has it. Those that delete come last. */
+/** Every route, as the OpenAPI document has it. Those that delete come last. */
 export async function routesOf(service) {
   const { paths, components } = (await request('GET', `${service.url}/openapi.json`)).body;
   const routes = Object.entries(paths).flatMap(([path, methods]) =>

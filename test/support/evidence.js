@@ -17,7 +17,7 @@ const OTHER_MERCHANT = { id: 'merchant-2', name: 'Road Shop', website: 'https://
 const P256_ORDER = 0xffffffff00000000ffffffffffffffffbce6faada7179e84f3b9cac2fc632551n;
 
 export const digest = (text) => hash('sha256', text, 'base64url');
-export const encode = (value) => Buffer.from(JSON.stringify(value)).toString('base64url');
+const encode = (value) => Buffer.from(JSON.stringify(value)).toString('base64url');
 export const disclose = (...nameAndValue) => encode([randomBytes(16).toString('base64url'), ...nameAndValue]);
 export const placeholder = (disclosure) => ({ '...': digest(disclosure) });
 

@@ -11,7 +11,7 @@ const PAYER = '0x5Af1c0dE00000000000000000000000000000001';
 const BUYER = { first_name: 'Test', last_name: 'Buyer', email: 'buyer@shop.example' };
 
 export const base64 = (value) => Buffer.from(JSON.stringify(value)).toString('base64');
-export const base64url = (value) => Buffer.from(JSON.stringify(value)).toString('base64url');
+const base64url = (value) => Buffer.from(JSON.stringify(value)).toString('base64url');
 const digest = (text, encoding) => createHash('sha256').update(text).digest(encoding);
 const iso = (at) => new Date(at).toISOString();
 

@@ -26,7 +26,7 @@ test.each([
   ['12E4', "'12E4"],
   ['1234567890123456', "'1234567890123456"],
   ['Tools, "Pro"', '"Tools, ""Pro"""'],
-  ['jo-alpha@example.com', 'jo-alpha@example.com'],
+  ['pay-desk@example.com', 'pay-desk@example.com'],
   ['検索', '検索'],
 ])('the text %j is written as %j', (text, cell) => {
   expect(rowOf({ name: text, payout_reference: text })).toBe(`${cell},${cell},USD,1250,12.50`);

@@ -14,7 +14,7 @@ interface Download {
 }
 
 /** One check's use of the key sets. */
-export interface KeySetReading {
+interface KeySetReading {
   readonly fetch: NonNullable<EvidenceOptions['fetch']>;
   /** When each download that it is waiting for began. */
   readonly awaited: number[];

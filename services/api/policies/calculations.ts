@@ -11,7 +11,7 @@ import { jcs } from '../../../shared/json.ts';
 import { transactionId, type LoggedRecord } from '../../../shared/records/index.ts';
 import { contextId } from '../../../shared/schemas.ts';
 import { areContextsLarge, defineTask, runOffThread } from '../../compute/index.ts';
-import { HttpError, invalidField } from '../../http/problem.ts';
+import { HttpError } from '../../http/problem.ts';
 import { Reply } from '../../http/reply.ts';
 import { sizeWithinLog } from '../transparency/tree-size.ts';
 import { route } from '../../http/route.ts';

@@ -6,7 +6,7 @@ import { normalizeServerUrl } from '../../../shared/records/index.ts';
 const MAX_LISTED = 10;
 const TOLERANCE = 1e-9;
 
-export interface Agreement {
+interface Agreement {
   readonly record: PolicyRecord;
   readonly creators: readonly Negotiator[];
   /** Every URL by which an agent may know the merchant's current policy. */

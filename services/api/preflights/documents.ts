@@ -17,7 +17,7 @@ const FRESH_MS = 60_000;
 const FAILURE_MS = 2_000;
 const MAX_CACHED_BYTES = 32 * 2 ** 20;
 
-export interface Published<Document> {
+interface Published<Document> {
   readonly document: Document;
   /** Absent for a document that the caller supplied. */
   readonly url?: string;

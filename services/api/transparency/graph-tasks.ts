@@ -15,7 +15,7 @@ const MAX_EDGES = 500_000;
 /** SESSION edges can grow with the square of the records, so a graph is large work sooner than other tasks are. */
 const SMALL_GRAPH_RECORDS = 200;
 
-export interface GraphRequest {
+interface GraphRequest {
   readonly merchant_id: string;
   readonly context_id: string;
   /** 0 is how atrib's verifier says that it has none. */

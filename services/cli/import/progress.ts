@@ -1,6 +1,6 @@
 import { stat } from 'node:fs/promises';
 
-export interface Progress {
+interface Progress {
   update(bytesRead: number, lines: number): void;
   stop(): void;
 }

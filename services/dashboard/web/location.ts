@@ -5,7 +5,7 @@ import { useEffect, useState } from 'preact/hooks';
 export const ROOT = new URL('../..', import.meta.url).pathname.slice(0, -1);
 export const HOME = `${ROOT}/dashboard`;
 
-export type Query = Readonly<Record<string, string | number | null | undefined>>;
+type Query = Readonly<Record<string, string | number | null | undefined>>;
 
 export function withQuery(path: string, query: Query): string {
   const given = Object.entries(query).filter(([, value]) => value != null && value !== '');

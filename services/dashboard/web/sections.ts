@@ -16,7 +16,7 @@ import { PolicyPage } from './policy/page.tsx';
 import { SalePage } from './sale/page.tsx';
 import type { IconName } from './ui/icon.tsx';
 
-export interface Section {
+interface Section {
   readonly path: string;
   readonly label: string;
   /** Only a section with an icon is in the menu. */

@@ -2,7 +2,7 @@ import { createContext } from 'preact';
 import { useContext } from 'preact/hooks';
 import type { MerchantView } from './types.ts';
 
-export interface Viewer {
+interface Viewer {
   readonly operator: boolean;
   /** Those whom the viewer may see: all for the operator, else just one. */
   readonly merchants: readonly MerchantView[];

@@ -1,7 +1,7 @@
 // One lane for each creator and one column for each call, so that nothing overlaps however many calls there are.
 import { COLORS, type Explanation, type Node, type Party } from './parties.ts';
 
-export const LANE_HEIGHT = 46;
+const LANE_HEIGHT = 46;
 const MARGIN = 14;
 
 export interface Lane extends Pick<Party, 'label' | 'color' | 'share' | 'calls'> {

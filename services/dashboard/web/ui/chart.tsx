@@ -2,7 +2,7 @@ import { useEffect, useRef, useState } from 'preact/hooks';
 import uPlot from 'uplot';
 import { THEME_CHANGED } from '../theme.ts';
 
-export interface Line {
+interface Line {
   readonly label: string;
   /** The name of a CSS custom property. */
   readonly color: string;
