@@ -240,7 +240,7 @@ describe('the mandate and the sale', () => {
     expect(failures(await whenChecked(merchant, 'cs'))).toEqual(['mandate_currency']);
   });
 
-  test('of many sales that race for one mandate, one passes, until they are joined', async () => {
+  test('of many sales that race for one mandate, one passes, and a join ends the reuse', async () => {
     const merchant = await trusting();
     const evidence = bundleFor('any', { receipts: false });
     const keys = Array.from({ length: 12 }, () => `cs_${newContext()}`);
@@ -250,7 +250,9 @@ describe('the mandate and the sale', () => {
 
     const [winner, loser] = ['passed', 'failed'].map((status) => sales.find((sale) => sale.evidence.status === status));
     await merchant.post(`${merchant.salePath(winner.order_key)}/join`, { order_key: loser.order_key });
-    await whenEvidence(merchant, loser.order_key, 'passed');
+    // As one sale they reuse nothing, but the two orders together exceed the mandate.
+    const isJoined = ({ amount, evidence }) => amount === '20000' && evidence.status !== 'pending';
+    expect(failures(await merchant.sale(loser.order_key, isJoined))).toEqual(['mandate_amount']);
     const other = await trusting();
     await complete(other, 'cs', { evidence });
     await whenEvidence(other, 'cs', 'passed');
