@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 
-export const sha256 = (data: string | Uint8Array): Buffer => hash('sha256', data, 'buffer');
+// By way of text into Node's shared pool: a digest asked for as a Buffer gets an allocation of its own.
+export const sha256 = (data: string | Uint8Array): Buffer => Buffer.from(hash('sha256', data, 'binary'), 'binary');
 
 export const sha256Hex = (data: string | Uint8Array): string => hash('sha256', data, 'hex');
 

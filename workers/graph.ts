@@ -19,7 +19,7 @@ export const graphStage = (runtime: Runtime): Stage =>
     name: 'graph',
     lanes: 1,
     batchSize: 1_000,
-    restMs: 50,
+    restMs: 100,
     async process(unit, items) {
       const from = Math.min(...items.map(({ key }) => Number(key)));
       const size = await readTreeSize(unit.tx);

@@ -18,6 +18,8 @@ export interface Payloads {
     readonly amount?: string;
     readonly currency?: string;
     readonly paid?: boolean;
+    /** `covers` names the refunds that were known when it was given. */
+    readonly refund?: { readonly amount: string; readonly covers: string };
   };
   readonly join: { readonly order_key: string; readonly other_key: string };
 }

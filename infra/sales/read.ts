@@ -3,7 +3,7 @@ import type { Db } from '../database/connect.ts';
 /** A key can be joined to one that was itself joined later, but chains stay short. */
 const MAX_HOPS = 10;
 
-export const salesWithSettlements = (db: Db) =>
+const salesWithSettlements = (db: Db) =>
   db.selectFrom('sales').leftJoinLateral(
     (eb) =>
       eb

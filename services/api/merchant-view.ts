@@ -4,8 +4,6 @@ import type { Merchant as MerchantView } from '../../shared/api/merchant.ts';
 import type { App } from '../http/app.ts';
 import { tokenUrl, webhookUrl } from './urls.ts';
 
-export { merchantSchema } from '../../shared/api/merchant.ts';
-
 export async function showMerchants(app: App, merchants: readonly Merchant[]): Promise<MerchantView[]> {
   const ids = merchants.map(({ id }) => id);
   const tokens = await app.db

@@ -8,6 +8,8 @@ export const serve = (command: Command) =>
     .description('Run the service. Its settings come from the environment, and it logs JSON lines.')
     .addOption(new Option('--role <role>', 'what this process does').choices(['all', 'api', 'worker']).default('all'))
     .action(async ({ role }: { role: Role }) => {
+      // Left alone, each thread's heap grows to four times its live data. This must come before the service is loaded.
+      (await import('node:v8')).setFlagsFromString('--heap-growing-percent=50');
       const { readEnvironment } = await import('../../infra/config.ts');
       const { startService } = await import('./serve/start-service.ts');
       const { runUntilSignalled } = await import('./serve/until-signalled.ts');

@@ -3,7 +3,7 @@ import { sql } from 'kysely';
 import { LRUCache } from 'lru-cache';
 import { Batcher } from '../../infra/batcher.ts';
 import type { Db } from '../../infra/database/connect.ts';
-import { TOKEN_SCOPES } from '../../infra/database/schema/merchants.ts';
+import { TOKEN_SCOPES } from '../../shared/api/token.ts';
 import { loadMerchants, type Merchant } from '../../infra/merchants/load.ts';
 import { unexpired, type Grant } from '../../infra/merchants/tokens.ts';
 import type { Runtime } from '../../infra/runtime.ts';

@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { z } from 'zod';
-import type { TokenScope } from '../../infra/database/schema/merchants.ts';
+import type { TokenScope } from '../../shared/api/token.ts';
 import type { Merchant } from '../../infra/merchants/load.ts';
 import type { App } from './app.ts';
 import type { HttpError } from './problem.ts';

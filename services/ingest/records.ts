@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { EVERY_MERCHANT } from '../../infra/database/schema/log.ts';
+import type { ProofBundle } from '../../infra/log/appender.ts';
 import { TributaryError } from '../../shared/errors.ts';
 import { parseJson } from '../../shared/json.ts';
 import { gapNodeSchema, prepareRecord } from '../../shared/records/index.ts';
@@ -10,6 +11,17 @@ import { route } from '../http/route.ts';
 import { accepted, acceptedSchema } from './accepted.ts';
 
 const MAX_RECORD_BYTES = 64 * 1024;
+
+let last = { checkpoint: '', json: '' };
+
+/** A batch shares its checkpoint. Escaping the note's one dash keeps the reply ASCII, which Node sends much faster. */
+function proofJson({ checkpoint, ...rest }: ProofBundle): string {
+  if (checkpoint !== last.checkpoint) {
+    // Through bytes, since V8 keeps a string wide if it was made from a wide one.
+    last = { checkpoint, json: Buffer.from(JSON.stringify(checkpoint).replace('—', '\\u2014')).toString() };
+  }
+  return `{"checkpoint":${last.json},${JSON.stringify(rest).slice(1)}`;
+}
 
 const submitRecord = route({
   method: 'POST',
@@ -31,7 +43,7 @@ const submitRecord = route({
       throw new TributaryError('invalid_record', "The record's signature does not verify under its creator_key.");
     }
     const proof = await app.appender.append(caller.merchant?.id ?? EVERY_MERCHANT, prepared);
-    return Reply.json(200, proof);
+    return new Reply(200, proofJson(proof));
   },
   // Core §2.6 wants the cause in `error`.
   refuse: (error) => problemReply(error, { error: error.message }),

@@ -16,7 +16,9 @@ const MAX_IN_HAND = 10_000;
 /** Checks records' signatures on another thread, so that they cost the event loop next to nothing. */
 export class SignatureChecker {
   // Beside the bundled chunks' folder. A failure here ends the process, which is right: no record could be admitted.
-  readonly #thread = new Worker(new URL('../signature-thread.js', import.meta.url));
+  readonly #thread = new Worker(new URL('../signature-thread.js', import.meta.url), {
+    resourceLimits: { maxYoungGenerationSizeMb: 3 },
+  });
   readonly #sent: Waiting[][] = [];
   #unsent: Waiting[] = [];
   #inHand = 0;

@@ -2,7 +2,7 @@ import { canonicalKey, verifySignature } from '../ed25519.ts';
 import { messageOf } from '../errors.ts';
 import { hashRef } from '../hash.ts';
 import { jcs } from '../json.ts';
-import { type CrossAttestation, crossAttestation, verifiedSigners } from './cross-attestation.ts';
+import { type CrossAttestation, crossAttestation, transactionBytes, verifiedSigners } from './cross-attestation.ts';
 import { type AtribRecord, EVENT_TYPES, SIGNATURE } from './record.ts';
 import { checkConsistency, checkNotAhead, checkShape, invalidField } from './shape.ts';
 
@@ -40,21 +40,16 @@ function checkPortable(value: unknown, field: string, levels: number): void {
   }
 }
 
-/** The whole record and its signed form differ in two members, so one pass writes both. */
 function canonicalForms(record: AtribRecord): { canonical: string; signedBytes: Buffer } {
-  let whole = '';
-  let signed = '';
-  for (const field of Object.keys(record).sort()) {
-    const value = record[field];
-    if (value === undefined) continue;
+  for (const field in record) {
     checkPortable(field, field, 0);
-    checkPortable(value, field, MAX_RECORD_DEPTH - 1);
-    // JCS writes strings and numbers exactly as JSON.stringify does.
-    const member = `,${JSON.stringify(field)}:${typeof value === 'object' ? jcs(value) : JSON.stringify(value)}`;
-    whole += member;
-    if (field !== 'signature') signed += field === 'signers' ? ',"signers":[]' : member;
+    checkPortable(record[field], field, MAX_RECORD_DEPTH - 1);
   }
-  return { canonical: `{${whole.slice(1)}}`, signedBytes: Buffer.from(`{${signed.slice(1)}}`) };
+  const { signature, ...unsigned } = record;
+  return {
+    canonical: jcs(record),
+    signedBytes: record.signers ? transactionBytes(record) : Buffer.from(jcs(unsigned)),
+  };
 }
 
 function creatorSignature({ signers, signature = '', creator_key }: AtribRecord): string {

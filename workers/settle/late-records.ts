@@ -13,7 +13,7 @@ export function versionsAmong({ progress: { transaction } }: Draft, records: rea
 
 /**
  * Takes in what reached a context after its shares were signed. A countersignature counts at once. Calls are only
- * counted up for a finding: otherwise a tool that hears of the sale could stuff the context.
+ * counted up for a finding: a tool that knows the sale went through has every reason to add some.
  */
 export async function followLateRecords({ unit, drafts, size }: Batch): Promise<void> {
   const behind = drafts.filter((draft) => draft.calculated && draft.hasNewRecords && draft.seen_size < size);

@@ -94,7 +94,7 @@ function viewOf({ before, summary }: Draft, { view }: Outcome, isRevised: boolea
 }
 
 /** Writes the batch: sales, revisions, money, what is due next, and last of all the events. */
-export async function store({ unit, drafts, marks, claims, now, size }: Batch): Promise<void> {
+export async function store({ runtime, unit, drafts, marks, claims, now, size }: Batch): Promise<void> {
   const sales = [];
   const settlements = [];
   const refs = [];
@@ -139,6 +139,7 @@ export async function store({ unit, drafts, marks, claims, now, size }: Batch): 
     events.push({ merchant_id, order_key, type, data: saleJson(viewText, document) });
     if (!revised) continue;
     const { id, revision } = settlement;
+    runtime.log.debug({ merchant_id, order_key, settlement_id: id, revision, state: view.state }, 'revising a sale');
     const policy_record_id = revised.basis.terms.policy_record?.record_id;
     settlements.push({
       id,

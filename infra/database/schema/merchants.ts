@@ -1,10 +1,8 @@
 import type { Generated } from 'kysely';
+import type { TokenScope } from '../../../shared/api/token.ts';
 import type { MerchantSettings } from '../../../shared/merchant-settings.ts';
 import type { Policy } from '../../../shared/policy/policy.ts';
 import { KEY, type Json } from './columns.ts';
-
-export const TOKEN_SCOPES = ['merchant', 'forwarder', 'agent', 'log', 'graph'] as const;
-export type TokenScope = (typeof TOKEN_SCOPES)[number];
 
 export interface MerchantTables {
   merchants: {

@@ -11,6 +11,9 @@ export interface WorkerThread {
   readonly close: () => Promise<void>;
 }
 
+/** Half of V8's own figure, to keep the process small. */
+const resourceLimits = { maxYoungGenerationSizeMb: 24 };
+
 /**
  * Runs the workers on a thread of their own, so that no calculation or evidence check delays an answer. If the thread
  * fails later, so does the process, for its supervisor to restart.
@@ -22,6 +25,7 @@ export async function startWorkerThread({ config, appender }: Runtime): Promise<
   const thread = new Worker(new URL('../worker-thread.js', import.meta.url), {
     workerData: { config, appends },
     transferList: [appends],
+    resourceLimits,
   });
   const send = (message: ThreadMessage) => thread.postMessage(message);
   await once(thread, 'message');
