@@ -19,7 +19,9 @@ async function firstMessage(child) {
 
 /** Runs one task of the load process against a shop, and returns its figures. */
 export function load(task, shop, options) {
-  const child = fork(here('load/main.js'), { execArgv: ['--max-old-space-size=8192'] });
+  const child = fork(here('load/main.js'), {
+    execArgv: ['--max-old-space-size=8192', '--min-semi-space-size=128', '--max-semi-space-size=128'],
+  });
   child.send({ task, shop, options });
   return firstMessage(child);
 }

@@ -1,5 +1,8 @@
-// npm run bench [-- scenario ...]. Run it while nothing else is running.
+// npm run bench [-- scenario ... --chart FILE.svg]. Run it while nothing else is running.
+import { writeFileSync } from 'node:fs';
 import { cpus, totalmem } from 'node:os';
+import { parseArgs } from 'node:util';
+import { chartOf } from './chart.js';
 import { figure } from './measure.js';
 import { commands, large, preflights, stream } from './scenarios/large.js';
 import { calculation, evidence, preflight } from './scenarios/library.js';
@@ -29,7 +32,11 @@ function targetOf({ ours, atLeast, atMost, under }, ratio) {
   return under ? [`< ${under}`, ours < under] : ['', true];
 }
 
+const charted = [];
+
 function report(row) {
+  if (row.chart) charted.push(row);
+  if (row.chart && values.chart) writeFileSync(values.chart, chartOf(charted));
   const { work, ours, beside, note } = row;
   const ratio = beside && ours / beside[1];
   const [target, met] = targetOf(row, ratio);
@@ -43,7 +50,7 @@ function report(row) {
   console.log(`| ${cells.join(' | ')} |`);
 }
 
-const asked = process.argv.slice(2);
+const { positionals: asked, values } = parseArgs({ allowPositionals: true, options: { chart: { type: 'string' } } });
 const unknown = asked.filter((name) => !Object.hasOwn(SCENARIOS, name));
 if (unknown.length > 0) {
   console.error(`Unknown scenario ${unknown.join(', ')}. There are: ${Object.keys(SCENARIOS).join(', ')}.`);

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { detectTransaction } from '../../shared/detection/index.ts';
 import { isStorable } from '../../shared/json.ts';
-import { redactMessage } from '../../shared/rails/index.ts';
+import { redactMessage } from '../../shared/rails/redact.ts';
 import { mergeFacts, summarize } from '../../shared/sales/index.ts';
 import { factsOf, messageOfVector, saleOf } from '../support/fold-sales.js';
 import { describeVectors, readVector, readVectors } from '../support/vectors.js';

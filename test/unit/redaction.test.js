@@ -1,5 +1,5 @@
 import { detectTransaction } from '../../shared/detection/index.ts';
-import { redactMessage } from '../../shared/rails/index.ts';
+import { redactMessage } from '../../shared/rails/redact.ts';
 import { factsOf, saleOf } from '../support/fold-sales.js';
 import * as rail from '../support/rail-messages.js';
 

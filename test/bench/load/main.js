@@ -93,7 +93,12 @@ const tasks = {
       const trip = newTrip();
       const { id, total, context_id } = trip;
       const completion = receiptOf(shop, { context_id, ...rails.acpCompletion({ id, total }) });
-      return { trip, requests: [...recordsOf(shop, trip), completion, webhookOf(shop, rails.acpOrder({ id, total }))] };
+      // Only what the checks need, so that the load's own garbage collection stays light.
+      const calls = trip.records.map(({ creator_key }) => ({ creator_key }));
+      return {
+        trip: { ...trip, records: calls },
+        requests: [...recordsOf(shop, trip), completion, webhookOf(shop, rails.acpOrder({ id, total }))],
+      };
     }
     const planned = prepared && Array.from({ length: prepared }, plan);
     const [undelivered, paused, checks] = [new Map(), [], []];
@@ -147,7 +152,7 @@ const tasks = {
       const n = sent++;
       replies[n] = await http.send(requests[n]);
       window.tick();
-    });
+    }, SHOPPERS);
     const { public_key } = await (await fetch(`${shop.url}/v1/pubkey`)).json();
     const trees = new Map();
     replies.forEach((reply, n) => {

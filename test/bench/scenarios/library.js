@@ -67,6 +67,7 @@ export async function calculation(report) {
       await medianMs(() => slowCalculateSession(session)),
     ];
     report({
+      chart: name === 'chained',
       work: `calculateSession a second, 300 calls, ${name}`,
       ours: 1000 / ours,
       beside: ['baseline', 1000 / baseline],

@@ -9,22 +9,28 @@ export async function checkBooks({ sql }, { pooled }) {
 }
 
 const settling = (prepared) => async (rig) => {
-  const result = await load('sales', rig.shop, { warmUp: 4, seconds: 12, prepared });
+  const result = await load('sales', rig.shop, { warmUp: 10, seconds: 15, prepared });
   await checkBooks(rig, result);
   return result.rate;
 };
 
 export async function sales(report) {
-  const baseline = await withBaseline({}, settling(3_000));
-  const redis = await withTributary({}, settling(20_000));
-  const alone = await withTributary({ mode: 'private' }, settling(20_000));
-  report({ work: 'Whole sales a second, on Redis', ours: redis, beside: ['baseline', baseline], atLeast: 10 });
+  const baseline = await withBaseline({}, settling(4_000));
+  const redis = await withTributary({}, settling(28_000));
+  const alone = await withTributary({ mode: 'private' }, settling(28_000));
+  report({
+    chart: true,
+    work: 'Whole sales a second, on Redis',
+    ours: redis,
+    beside: ['baseline', baseline],
+    atLeast: 10,
+  });
   report({ work: 'Whole sales a second, private database', ours: alone, beside: ['on Redis', redis], atLeast: 0.7 });
 }
 
 export async function workers(report) {
-  const one = await withTributary({ roles: ['api', 'worker'] }, settling(20_000));
-  const two = await withTributary({ roles: ['api', 'worker', 'worker'] }, settling(20_000));
+  const one = await withTributary({ roles: ['api', 'worker'] }, settling(28_000));
+  const two = await withTributary({ roles: ['api', 'worker', 'worker'] }, settling(28_000));
   report({ work: 'Whole sales a second, api and two workers', ours: two, beside: ['with one worker', one] });
 }
 
@@ -41,7 +47,7 @@ const answering =
 export async function webhooks(report) {
   const baseline = await withBaseline({ roles: ['api'] }, answering());
   const ours = await withTributary({ roles: ['api'] }, answering());
-  report({ work: 'Webhooks durably answered a second', ours, beside: ['baseline', baseline], atLeast: 3 });
+  report({ chart: true, work: 'Webhooks durably answered a second', ours, beside: ['baseline', baseline], atLeast: 3 });
 }
 
 export async function rails(report) {
@@ -63,12 +69,18 @@ export function libsodiumRate() {
 }
 
 export const admitting = async ({ shop }) =>
-  (await load('records', shop, { warmUp: 2, seconds: 8, prepared: 160_000 })).rate;
+  (await load('records', shop, { warmUp: 4, seconds: 8, prepared: 200_000 })).rate;
 
 export async function records(report) {
   const bare = libsodiumRate();
   const ours = await withTributary({}, admitting);
-  report({ work: 'Records admitted with proofs a second', ours, beside: ['bare libsodium', bare], atLeast: 0.4 });
+  report({
+    chart: true,
+    work: 'Records admitted with proofs a second',
+    ours,
+    beside: ['bare libsodium', bare],
+    atLeast: 0.4,
+  });
 }
 
 export async function latency(report) {
