@@ -4,7 +4,7 @@ import type { Task } from './task.ts';
 export { areContextsLarge } from './large-contexts.ts';
 export { defineTask, type TaskContext } from './task.ts';
 
-const SMALL = { atOnce: 4, waiting: 256, idleMs: 600_000 };
+const SMALL = { atOnce: 4, waiting: 256, idleMs: 60_000 };
 const LARGE = { atOnce: 1, waiting: 8, idleMs: 30_000 };
 
 const lanesOf = new WeakMap<Host, { small: Lane; large: Lane }>();

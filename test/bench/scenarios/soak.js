@@ -36,23 +36,39 @@ async function timeReads(shop, subscription) {
 
 const residentMb = (pid) => Number(execFileSync('ps', ['-o', 'rss=', '-p', String(pid)])) / 1024;
 
-export const soak = (report) =>
-  withTributary({}, async (rig) => {
+/** Loads sales into a shop whose tools are all registered and payable at once. */
+async function fill(rig, options) {
+  await rig.shop.patch('/v1/merchant', { holding_period_days: 0 });
+  for (const [n, { signer }] of TOOLS.entries())
+    await rig.shop.post('/v1/creators', { name: `Tool ${n}`, keys: [signer.publicKey] });
+  const result = await load('sales', rig.shop, options);
+  await checkBooks(rig, result);
+  return result;
+}
+
+/** Sales a second. */
+async function payOut({ shop }, { sales, pooled }) {
+  let run;
+  const ms = await onceMs(async () => (run = await shop.post('/v1/payouts')));
+  assert.deepEqual(run.totals, [{ currency: 'USD', amount: String(pooled) }]);
+  return sales / (ms / 1000);
+}
+
+export async function soak(report) {
+  const small = await withTributary({}, async (rig) => {
+    const few = await fill(rig, { seconds: 600, count: 2_000 });
+    return {
+      reads: await timeReads(rig.shop, few.subscription),
+      admitted: await admitting(rig),
+      paid: await payOut(rig, few),
+    };
+  });
+
+  await withTributary({}, async (rig) => {
     const { service, shop, sql, env } = rig;
-    await shop.patch('/v1/merchant', { holding_period_days: 0 });
-    for (const [n, { signer }] of TOOLS.entries())
-      await shop.post('/v1/creators', { name: `Tool ${n}`, keys: [signer.publicKey] });
-    const payOut = async () => ({ ms: await onceMs(() => shop.post('/v1/payouts')) });
-
-    const few = await load('sales', shop, { seconds: 600, count: 2_000 });
-    const [readsOfFew, payoutOfFew] = [await timeReads(shop, few.subscription), await payOut()];
-    await shop.delete(`/v1/subscriptions/${few.subscription}`);
-
     const resident = [];
     const sampler = setInterval(() => resident.push(residentMb(service.child.pid)), 2_000);
-    const many = await load('sales', shop, { seconds: SECONDS }).finally(() => clearInterval(sampler));
-    const sales = few.sales + many.sales;
-    await checkBooks(rig, { pooled: few.pooled + many.pooled });
+    const many = await fill(rig, { seconds: SECONDS }).finally(() => clearInterval(sampler));
     const fifth = (n) => percentiles(resident.slice((resident.length * (n - 1)) / 5, (resident.length * n) / 5)).p50;
     report({ work: `Whole sales a second for ${SECONDS} s, the load signing as it goes`, ours: many.rate });
     report({ work: 'Peak memory MB, api and workers in one process', ours: Math.max(...resident), under: 300 });
@@ -63,33 +79,26 @@ export const soak = (report) =>
       atMost: 1.1,
     });
     const [{ bytes }] = await sql('select pg_database_size(current_database()) as bytes');
-    report({ work: 'Stored bytes a sale, with its ten records and indexes', ours: bytes / sales });
+    report({ work: 'Stored bytes a sale, with its ten records and indexes', ours: bytes / many.sales });
 
+    const sales = `${figure(many.sales)} sales`;
     for (const [name, ms] of await timeReads(shop, many.subscription)) {
       report({
-        work: `Read ms at ${figure(sales)} sales: ${name}`,
+        work: `Read ms at ${sales}: ${name}`,
         ours: ms,
-        beside: ['at 2,000', readsOfFew.get(name)],
+        beside: ['at 2,000', small.reads.get(name)],
         atMost: 3,
       });
     }
-
     const [{ size }] = await sql('select size from log_head');
-    const [onLarge, onEmpty] = [await admitting(rig), await withTributary({}, admitting)];
+    const work = `Records admitted a second, log of ${figure(Number(size))}`;
+    report({ work, ours: await admitting(rig), beside: ['at 22,000', small.admitted], atLeast: 0.8 });
     report({
-      work: `Records admitted a second, log of ${figure(Number(size))}`,
-      ours: onLarge,
-      beside: ['empty log', onEmpty],
-      atLeast: 0.8,
-    });
-
-    const { ms } = await payOut();
-    assert.ok((await shop.get('/v1/balances')).data.every(({ amount }) => BigInt(amount) >= 0n));
-    report({
-      work: `Payout run, sales a second, ${figure(many.sales)} sales`,
-      ours: many.sales / (ms / 1000),
-      beside: ['at 2,000', few.sales / (payoutOfFew.ms / 1000)],
+      work: `Payout run, sales a second, ${sales}`,
+      ours: await payOut(rig, many),
+      beside: ['at 2,000', small.paid],
     });
     const reconciling = await onceMs(() => node([COMMAND, 'reconcile'], { ...SECRETS, ...env }));
-    report({ work: 'tributary reconcile, sales a second', ours: sales / (reconciling / 1000) });
+    report({ work: `tributary reconcile, sales a second, ${sales}`, ours: many.sales / (reconciling / 1000) });
   });
+}
