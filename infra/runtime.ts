@@ -30,7 +30,7 @@ const PROMPT_MS = 4_000;
 export async function openRuntime(config: Config, log: Logger, wake: Wake): Promise<Runtime> {
   const outbound = createOutbound({ allowTargets: config.env.TRIBUTARY_ALLOW_TARGETS });
   const db = connectDatabase(config.databaseUrl, log);
-  // Apart, since a stage appends while it holds a connection, and no other work may starve the log of one.
+  // Apart, so that no other work can starve the log of a connection.
   const logDb = connectDatabase(config.databaseUrl, log, 1, PROMPT_MS);
   const quickDb = connectDatabase(config.databaseUrl, log, 3, PROMPT_MS);
   const close = async () =>

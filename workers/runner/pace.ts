@@ -1,6 +1,5 @@
-/** A batch has a fixed cost in statements, which is small beside its items' once it has about this many. */
-const WORTHWHILE_ITEMS = 100;
-/** At this many items a second the pace is at its slowest. */
+const MAX_INTERVAL_MS = 50;
+/** Items a second at which the interval is longest. A batch then holds 100, which dwarfs its fixed cost. */
 const BUSY_RATE = 2_000;
 const SMOOTHING_MS = 500;
 
@@ -16,6 +15,6 @@ export class Pace {
   after(items: number, now: number): number {
     this.#perSecond = this.#perSecond * Math.exp((this.#at - now) / SMOOTHING_MS) + (items * 1000) / SMOOTHING_MS;
     this.#at = now;
-    return (Math.min(this.#perSecond / BUSY_RATE, 1) * WORTHWHILE_ITEMS * 1000) / BUSY_RATE;
+    return Math.min(this.#perSecond / BUSY_RATE, 1) * MAX_INTERVAL_MS;
   }
 }

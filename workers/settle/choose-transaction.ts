@@ -26,7 +26,9 @@ export function transactionsAmong(records: readonly LoggedRecord[]): Candidate[]
   const byId = new Map<string, Candidate>();
   for (const entry of records.filter(({ record }) => record.event_type === EVENT_TYPES.transaction)) {
     const id = transactionId(entry.record);
-    byId.set(id, { id, versions: [...(byId.get(id)?.versions ?? []), entry] });
+    const candidate = byId.get(id) ?? { id, versions: [] };
+    candidate.versions.push(entry);
+    byId.set(id, candidate);
   }
   return [...byId.values()];
 }
